@@ -1,0 +1,110 @@
+"""The record that a vault holds, and the values that describe it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, TypeAlias, get_args
+
+NoteKind: TypeAlias = Literal["fact", "preference", "decision", "lesson", "reflection"]
+Kind: TypeAlias = Literal["message", NoteKind, "document"]
+Role: TypeAlias = Literal["user", "assistant"]
+Origin: TypeAlias = Literal["person", "model", "machine"]
+
+NOTE_KINDS: tuple[NoteKind, ...] = get_args(NoteKind)
+KINDS: tuple[Kind, ...] = get_args(Kind)
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
+
+SHORT_ID_LENGTH = 8
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Memory:
+    """A message kept word for word, a note that concludes something, or a document."""
+
+    id: str
+    kind: Kind
+    text: str
+    origin: Origin
+    said_at: datetime
+    """When it was said, in the speaker's offset."""
+    stored_at: datetime
+    updated_at: datetime
+    version: int = 1
+
+    user: str | None = None
+    project: str | None = None
+    session: str | None = None
+    source: str | None = None
+    agent: str | None = None
+    author: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    role: Role | None = None
+    speaker: str | None = None
+    turn: str | None = None
+
+    because: str | None = None
+    outcome: str | None = None
+    cites: tuple[str, ...] = ()
+    """The ids of the memories that this note came from."""
+    reviewed: bool = False
+    """Whether a person has accepted or rejected this model-written note."""
+
+    key: str | None = None
+    """The path or key of a document."""
+
+    pinned: bool = False
+    expires_at: datetime | None = None
+    retired_at: datetime | None = None
+    """When it left recall, by being retired or superseded."""
+    superseded_by: str | None = None
+
+    @property
+    def short_id(self) -> str:
+        """The start of the id, which is accepted wherever an id is."""
+        return self.id[:SHORT_ID_LENGTH]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Version:
+    """What a memory said from `written_at` on, and the change that made it so."""
+
+    number: int
+    change: Literal["created", "edited", "outcome", "superseded", "retired", "reinstated"]
+    written_at: datetime
+    text: str
+    because: str | None = None
+    outcome: str | None = None
+    superseded_by: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit:
+    """A memory that matched, with its score and the signals behind that score."""
+
+    memory: Memory
+    score: float
+    excerpt: str
+    """The part of the text around the match; the whole text when it is short."""
+    signals: dict[str, float] = field(default_factory=dict)
+
+
+class Hits(list[Hit]):
+    """Search results, best first."""
+
+    degraded: str | None = None
+    """Why these results come from keywords alone, if they do."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recall:
+    """The block to put in front of a model, and how it came about."""
+
+    text: str
+    """The block, or "" when the prompt needs no memory."""
+    hits: list[Hit]
+    """The memories in the block."""
+    tokens: int
+    gate: str
+    """Why the gate opened or stayed shut, as a sentence."""
+    degraded: str | None = None
+    """Why this came from keywords alone, if it did."""
