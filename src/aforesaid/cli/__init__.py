@@ -1,0 +1,68 @@
+"""The command line. A command's module is imported only when that command runs."""
+
+import errno
+import importlib
+import io
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from aforesaid._version import __version__
+from aforesaid.cli.table import SECTIONS
+from aforesaid.errors import AforesaidError
+
+_ENTRIES = {entry.name: entry for entries in SECTIONS.values() for entry in entries}
+
+
+class _LazyGroup(click.Group):
+    """Finds commands in the table, and turns our errors into a message and exit status 1."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_ENTRIES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if (entry := _ENTRIES.get(cmd_name)) is None:
+            return None
+        module, attribute = entry.target.split(":")
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _ENTRIES and not args[0].startswith("-") and not ctx.resilient_parsing:
+            raise click.NoSuchCommand(args[0], possibilities=_ENTRIES, ctx=ctx)
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _ENTRIES), default=0)
+        for title, entries in SECTIONS.items():
+            if entries:
+                with formatter.section(title):
+                    formatter.write_dl([(one.name.ljust(width), one.summary) for one in entries])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (AforesaidError, OSError) as error:
+            if isinstance(error, OSError) and error.errno == errno.EPIPE:
+                raise  # Click exits quietly when a reader such as `head` has seen enough.
+            from aforesaid.cli.output import printable
+
+            raise click.ClickException(printable(str(error))) from error
+
+
+@click.group("aforesaid", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="aforesaid %(version)s")
+def cli() -> None:
+    """Persistent memory for AI agents. Start with `aforesaid setup`."""
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    """Run a command and exit. The standard streams are UTF-8, whatever the locale says."""
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    cli.main(args, prog_name="aforesaid")

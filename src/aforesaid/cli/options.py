@@ -1,0 +1,40 @@
+"""Options that several commands share, and what they lead to."""
+
+import sys
+from typing import Any
+
+import click
+
+import aforesaid
+from aforesaid.errors import InvalidInputError
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+user_option = click.option(
+    "--user", metavar="ID", help="Act for this end user instead of the vault's owner."
+)
+project_option = click.option("--project", metavar="PROJECT", help="Act within this project.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Agree without being asked.")
+vault_option = click.option(
+    "--vault",
+    "location",
+    metavar="LOCATION",
+    help="A file, postgresql://… or https://… [default: $AFORESAID_VAULT, else the local vault]",
+)
+
+
+def open_vault(location: str | None = None, **options: Any) -> Any:
+    """Open the vault that `--vault` names, else the one in the environment, else the default."""
+    return aforesaid.open(location, surface="cli", **options)  # type: ignore[attr-defined]
+
+
+def agreed(question: str, *, yes: bool, default: bool = False) -> bool:
+    """Ask unless `--yes` was given. With no terminal to ask on, the answer is no."""
+    return yes or (sys.stdin.isatty() and click.confirm(question, default=default, err=True))
+
+
+def require_agreement(question: str, *, yes: bool) -> None:
+    """Ask unless `--yes` was given, and stop the command unless the answer is yes."""
+    if not yes and not sys.stdin.isatty():
+        raise InvalidInputError(f"{question} There is no terminal to ask on; pass --yes to agree.")
+    if not agreed(question, yes=yes):
+        raise click.Abort

@@ -1,0 +1,31 @@
+"""Every command, in the order and the sections of `aforesaid --help`."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    """A command, described well enough to be listed without being imported."""
+
+    name: str
+    target: str
+    """Its Click command, as "module:attribute" within this package."""
+    summary: str
+
+
+SECTIONS: dict[str, list[Entry]] = {
+    "Get started": [
+        # setup, check, status
+    ],
+    "Memories": [
+        # remember, recall, search, list, show, edit, forget, history
+    ],
+    "Move and maintain": [
+        # import, export, and the lifecycle commands
+    ],
+    "Coding agents": [
+        # connect, disconnect, hook
+    ],
+    "Serve": [
+        # serve, stop, key, mcp, ui
+    ],
+}
