@@ -1,0 +1,1 @@
+"""Turning what was said into records that are safe to keep."""
