@@ -1,0 +1,1 @@
+"""All SQL lives here. Statements are written once; a backend supplies what differs."""

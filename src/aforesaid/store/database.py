@@ -1,0 +1,71 @@
+"""The seam that SQLite and PostgreSQL both fill.
+
+Statements use `:name` parameters, and `IN :name` takes a list. `:vault` is always bound. Times are
+microseconds since the epoch, and truth values are 0 or 1. Driver errors arrive as our own.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+Row: TypeAlias = tuple[Any, ...]
+
+
+class Transaction(Protocol):
+    """One connection, inside one transaction, used by one thread."""
+
+    def rows(self, sql: str, /, **params: Any) -> list[Row]:
+        """Run a statement and return all its rows."""
+
+    def value(self, sql: str, /, **params: Any) -> Any:
+        """Run a statement and return the first column of its first row, or None."""
+
+    def run(self, sql: str, /, **params: Any) -> int:
+        """Run a statement and return how many rows it changed."""
+
+    def run_many(self, sql: str, batch: Iterable[Mapping[str, Any]], /) -> None:
+        """Run a statement once for each set of parameters."""
+
+
+class Database(Protocol):
+    """One vault's storage. Any number of threads and processes may use it at once."""
+
+    @property
+    def location(self) -> str:
+        """Where it is, fit to show: no password."""
+
+    def read(self) -> AbstractContextManager[Transaction]:
+        """A consistent snapshot. It never waits for a writer."""
+
+    def write(self, *, casual: bool = False) -> AbstractContextManager[Transaction]:
+        """A transaction that commits durably on leaving the block, or rolls back on an error.
+
+        Writers to a partition are ordered by `partitions.claim`. A `casual` one is bookkeeping on
+        a prompt's path: it gives up quickly on a lock, and does not wait for the disk.
+        """
+
+    def purge(self) -> bool:
+        """Remove the last traces of deleted rows from disk; False if a reader prevents it."""
+
+    def size_bytes(self) -> int:
+        """How much disk it takes."""
+
+    def problems(self) -> list[str]:
+        """What an integrity check finds wrong."""
+
+    def backup(self, target: Path) -> None:
+        """Write a consistent copy to a new file, while others keep working."""
+
+    def restore(self, source: Path, prepare: "Callable[[Database], None]") -> None:
+        """Validate a copy of a backup, let `prepare` amend it, and put it in place atomically."""
+
+    def close(self) -> None:
+        """Release its connections."""
+
+
+def open_database(location: str) -> Database:
+    """Open the vault at a path or URL, creating or upgrading it as needed."""
+    from aforesaid.store.sqlite.database import SqliteDatabase
+
+    return SqliteDatabase(Path(location))

@@ -1,0 +1,209 @@
+"""Reading and writing memories."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from aforesaid.identity import label_of
+from aforesaid.memory import Memory
+from aforesaid.moments import from_micros, offset_s, to_micros
+from aforesaid.store import versions
+from aforesaid.store.database import Row, Transaction
+from aforesaid.store.scope import Scope
+
+_PLAIN = (
+    *("id", "kind", "text", "origin", "role", "speaker", "session", "turn", "source", "agent"),
+    *("author", "version", "because", "outcome", "key", "superseded_by"),
+)
+_CONVERTED = (
+    *("project", "said_at", "offset_s", "stored_at", "updated_at", "expires_at", "retired_at"),
+    *("pinned", "reviewed", "cites", "metadata", "thread", "place", "ordinal", "mark"),
+)
+_WRITTEN = (*_PLAIN, *_CONVERTED)
+_SELECT = f"SELECT m.seq, {', '.join(f'm.{name}' for name in _WRITTEN)} FROM memories m"
+_INSERT = (
+    f"INSERT INTO memories (vault, partition_id, {', '.join(_WRITTEN)})"
+    f" VALUES (:vault, :partition, {', '.join(f':{name}' for name in _WRITTEN)}) RETURNING seq"
+)
+_UPDATE = (
+    f"UPDATE memories SET {', '.join(f'{name} = :{name}' for name in _WRITTEN if name != 'id')}"
+    " WHERE vault = :vault AND seq = :seq"
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stored:
+    """A memory with what only the store knows about it. See the first migration."""
+
+    memory: Memory
+    thread: int
+    mark: int
+    place: int | None = None
+    ordinal: int = 0
+    seq: int = 0
+    """Its row number, never reused; 0 until it is inserted."""
+
+
+def insert(tx: Transaction, partition: int, row: Stored) -> Stored:
+    """Add a memory and return it with its `seq`."""
+    row = replace(row, seq=tx.value(_INSERT, partition=partition, **_columns(row)))
+    _link(tx, row)
+    return row
+
+
+def update(tx: Transaction, row: Stored) -> None:
+    """Overwrite a memory's row."""
+    tx.run(_UPDATE, seq=row.seq, **_columns(row))
+    unlink(tx, [row.seq])
+    _link(tx, row)
+
+
+def unlink(tx: Transaction, seqs: Collection[int]) -> None:
+    """Drop these memories from the indexes of metadata and citations."""
+    tx.run("DELETE FROM labels WHERE vault = :vault AND seq IN :seqs", seqs=seqs)
+    tx.run("DELETE FROM citations WHERE vault = :vault AND seq IN :seqs", seqs=seqs)
+
+
+def select(tx: Transaction, scope: Scope, tail: str = "", /, **params: Any) -> list[Stored]:
+    """The memories in scope. `tail` adds conditions and an order, and is for `store` alone.
+
+    Under `as_of` each has the text that it had then.
+    """
+    where, bound = scope.where()
+    rows = tx.rows(f"{_SELECT} WHERE {where} {tail}", **bound, **params)
+    found = [_stored(row, scope.user) for row in rows]
+    if scope.as_of is None:
+        return found
+    return [replace(r, memory=versions.as_of(tx, r.seq, r.memory, scope.as_of)) for r in found]
+
+
+def by_seq(tx: Transaction, scope: Scope, seqs: Collection[int]) -> list[Stored]:
+    """Those of these rows that are in scope, oldest row first."""
+    return select(tx, scope, "AND m.seq IN :seqs ORDER BY m.seq", seqs=seqs)
+
+
+def by_id(tx: Transaction, scope: Scope, ids: Collection[str]) -> list[Stored]:
+    """Those of these memories that are in scope, in no particular order."""
+    return select(tx, scope, "AND m.id IN :ids", ids=ids)
+
+
+def by_prefix(tx: Transaction, scope: Scope, prefix: str) -> list[Stored]:
+    """Up to two memories whose id starts this way."""
+    tail = "AND m.id BETWEEN :low AND :high ORDER BY m.id LIMIT 2"
+    return select(tx, scope, tail, low=prefix, high=prefix + "z" * 16)
+
+
+def by_key(tx: Transaction, scope: Scope, key: str) -> Stored | None:
+    """The current document with this key."""
+    rows = select(tx, scope, "AND m.key = :key AND m.retired_at IS NULL LIMIT 1", key=key)
+    return rows[0] if rows else None
+
+
+def under_key(tx: Transaction, scope: Scope, prefix: str, limit: int, offset: int) -> list[Stored]:
+    """The current documents whose key starts this way, in the order of their keys' bytes."""
+    tail = (
+        "AND m.key >= :prefix AND substr(m.key, 1, :length) = :prefix AND m.retired_at IS NULL"
+        " ORDER BY m.key LIMIT :limit OFFSET :offset"
+    )
+    return select(tx, scope, tail, prefix=prefix, length=len(prefix), limit=limit, offset=offset)
+
+
+def page(
+    tx: Transaction, scope: Scope, *, limit: int, offset: int = 0, oldest_first: bool = False
+) -> list[Stored]:
+    """Memories in the order in which they were said."""
+    order = "ASC" if oldest_first else "DESC"
+    tail = f"ORDER BY m.said_at {order}, m.seq {order} LIMIT :limit OFFSET :offset"
+    return select(tx, scope, tail, limit=limit, offset=offset)
+
+
+def after(tx: Transaction, scope: Scope, seq: int, limit: int) -> list[Stored]:
+    """The next rows after `seq`, for walking a whole partition."""
+    return select(tx, scope, "AND m.seq > :seq ORDER BY m.seq LIMIT :limit", seq=seq, limit=limit)
+
+
+def around(tx: Transaction, scope: Scope, thread: int, first: int, last: int) -> list[Stored]:
+    """The messages of a thread from one place to another, in order."""
+    tail = "AND m.thread = :thread AND m.place BETWEEN :first AND :last ORDER BY m.place"
+    return select(tx, scope, tail, thread=thread, first=first, last=last)
+
+
+def latest(tx: Transaction, scope: Scope, thread: int, limit: int) -> list[Stored]:
+    """The last messages of a thread, in order."""
+    tail = "AND m.thread = :thread AND m.place IS NOT NULL ORDER BY m.place DESC LIMIT :limit"
+    return select(tx, scope, tail, thread=thread, limit=limit)[::-1]
+
+
+def seqs(tx: Transaction, scope: Scope) -> list[int]:
+    """The row numbers of all that is in scope."""
+    where, params = scope.where()
+    return [seq for (seq,) in tx.rows(f"SELECT m.seq FROM memories m WHERE {where}", **params)]
+
+
+def count(tx: Transaction, scope: Scope) -> int:
+    """How many memories are in scope."""
+    where, params = scope.where()
+    return int(tx.value(f"SELECT count(*) FROM memories m WHERE {where}", **params))
+
+
+def known_ids(tx: Transaction, ids: Sequence[str]) -> set[str]:
+    """Those of these ids that the vault holds, for any user."""
+    rows = tx.rows("SELECT id FROM memories WHERE vault = :vault AND id IN :ids", ids=ids)
+    return {id for (id,) in rows}
+
+
+def _link(tx: Transaction, row: Stored) -> None:
+    if row.memory.metadata:
+        tx.run_many(
+            "INSERT INTO labels (vault, seq, pair) VALUES (:vault, :seq, :pair)",
+            ({"seq": row.seq, "pair": label_of(*pair)} for pair in row.memory.metadata.items()),
+        )
+    if row.memory.cites:
+        tx.run_many(
+            "INSERT INTO citations (vault, cited, seq) VALUES (:vault, :cited, :seq)",
+            ({"seq": row.seq, "cited": cited} for cited in set(row.memory.cites)),
+        )
+
+
+def _columns(row: Stored) -> dict[str, Any]:
+    memory = row.memory
+    changed = memory.updated_at != memory.stored_at
+    return {name: getattr(memory, name) for name in _PLAIN} | {
+        "project": memory.project or "",
+        "said_at": to_micros(memory.said_at),
+        "offset_s": offset_s(memory.said_at),
+        "stored_at": to_micros(memory.stored_at),
+        "updated_at": to_micros(memory.updated_at) if changed else None,
+        "expires_at": to_micros(memory.expires_at),
+        "retired_at": to_micros(memory.retired_at),
+        "pinned": int(memory.pinned),
+        "reviewed": int(memory.reviewed),
+        "cites": json.dumps(memory.cites) if memory.cites else None,
+        "metadata": json.dumps(memory.metadata) if memory.metadata else None,
+        "thread": row.thread,
+        "place": row.place,
+        "ordinal": row.ordinal,
+        "mark": row.mark,
+    }
+
+
+def _stored(row: Row, user: str | None) -> Stored:
+    project, said_at, offset, stored_at, updated_at, expires_at, retired_at = row[-15:-8]
+    pinned, reviewed, cites, metadata, thread, place, ordinal, mark = row[-8:]
+    stored = from_micros(stored_at)
+    memory = Memory(
+        **dict(zip(_PLAIN, row[1:], strict=False)),
+        user=user,
+        project=project or None,
+        said_at=from_micros(said_at, offset),
+        stored_at=stored,
+        updated_at=from_micros(updated_at) or stored,
+        expires_at=from_micros(expires_at),
+        retired_at=from_micros(retired_at),
+        pinned=bool(pinned),
+        reviewed=bool(reviewed),
+        cites=tuple(json.loads(cites)) if cites else (),
+        metadata=json.loads(metadata) if metadata else {},
+    )
+    return Stored(memory=memory, seq=row[0], thread=thread, place=place, ordinal=ordinal, mark=mark)

@@ -1,0 +1,79 @@
+"""Users' partitions, and the projects within them."""
+
+from aforesaid.store.database import Transaction
+from aforesaid.store.scope import NO_PARTITION
+
+
+def find(tx: Transaction, user: str | None) -> int:
+    """A user's partition, for reading."""
+    sql = "SELECT id FROM partitions WHERE vault = :vault AND user_id = :user_id"
+    return int(tx.value(sql, user_id=user or "") or NO_PARTITION)
+
+
+def claim(tx: Transaction, user: str | None) -> int:
+    """A user's partition, for writing: made if new, counted as changed, locked until commit."""
+    partition = tx.value(
+        """UPDATE partitions SET changes = changes + 1
+           WHERE vault = :vault AND user_id = :user_id RETURNING id""",
+        user_id=user or "",
+    ) or tx.value(
+        """INSERT INTO partitions (vault, user_id, changes) VALUES (:vault, :user_id, 1)
+           ON CONFLICT (vault, user_id) DO UPDATE SET changes = partitions.changes + 1
+           RETURNING id""",
+        user_id=user or "",
+    )
+    return int(partition)
+
+
+def changes(tx: Transaction, partition: int) -> int:
+    """A counter that rises with every write to the partition."""
+    sql = "SELECT changes FROM partitions WHERE vault = :vault AND id = :partition"
+    return int(tx.value(sql, partition=partition) or 0)
+
+
+def users(tx: Transaction) -> list[str | None]:
+    """Everyone who has a partition; None is the owner."""
+    rows = tx.rows("SELECT user_id FROM partitions WHERE vault = :vault ORDER BY id")
+    return [user or None for (user,) in rows]
+
+
+def drop_if_empty(tx: Transaction, partition: int) -> None:
+    """Remove a partition that holds nothing, and with it the user's id and project names."""
+    sql = "SELECT 1 FROM memories WHERE vault = :vault AND partition_id = :partition LIMIT 1"
+    if not tx.value(sql, partition=partition):
+        tx.run(
+            "DELETE FROM project_aliases WHERE vault = :vault AND partition_id = :partition",
+            partition=partition,
+        )
+        tx.run(
+            "DELETE FROM partitions WHERE vault = :vault AND id = :partition", partition=partition
+        )
+
+
+def aliases(tx: Transaction, partition: int) -> dict[str, str]:
+    """The project that each merged name now stands for."""
+    rows = tx.rows(
+        """SELECT alias, project FROM project_aliases
+           WHERE vault = :vault AND partition_id = :partition ORDER BY alias""",
+        partition=partition,
+    )
+    return dict(rows)
+
+
+def merge_projects(tx: Transaction, partition: int, source: str, into: str) -> None:
+    """Make `source` an alias of `into`, and move its memories and aliases there."""
+    for table in ("memories", "project_aliases"):
+        tx.run(
+            f"""UPDATE {table} SET project = :target
+                WHERE vault = :vault AND partition_id = :partition AND project = :source""",
+            partition=partition,
+            source=source,
+            target=into,
+        )
+    tx.run(
+        """INSERT INTO project_aliases (vault, partition_id, alias, project)
+           VALUES (:vault, :partition, :source, :target)""",
+        partition=partition,
+        source=source,
+        target=into,
+    )

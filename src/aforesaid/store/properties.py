@@ -1,0 +1,47 @@
+"""A vault's own named values: its policy, its salt, its model."""
+
+import os
+from functools import lru_cache
+
+from aforesaid.policy import Policy
+from aforesaid.store.database import Transaction
+
+_parse_policy = lru_cache(maxsize=64)(Policy.from_json)
+
+
+def get(tx: Transaction, name: str) -> str | None:
+    """A value, or None if it was never set."""
+    sql = "SELECT value FROM properties WHERE vault = :vault AND name = :name"
+    value: str | None = tx.value(sql, name=name)
+    return value
+
+
+def put(tx: Transaction, name: str, value: str) -> None:
+    """Set a value."""
+    tx.run(
+        """INSERT INTO properties (vault, name, value) VALUES (:vault, :name, :value)
+           ON CONFLICT (vault, name) DO UPDATE SET value = excluded.value""",
+        name=name,
+        value=value,
+    )
+
+
+def remove(tx: Transaction, name: str, value: str) -> None:
+    """Unset a value, unless somebody has changed it meanwhile."""
+    sql = "DELETE FROM properties WHERE vault = :vault AND name = :name AND value = :value"
+    tx.run(sql, name=name, value=value)
+
+
+def policy(tx: Transaction) -> Policy:
+    """The vault's policy."""
+    text = get(tx, "policy")
+    return _parse_policy(text) if text else Policy()
+
+
+def ensure_salt(tx: Transaction) -> None:
+    """Give the vault the secret behind its stand-ins for user ids, once."""
+    tx.run(
+        """INSERT INTO properties (vault, name, value) VALUES (:vault, 'salt', :salt)
+           ON CONFLICT (vault, name) DO NOTHING""",
+        salt=os.urandom(16).hex(),
+    )

@@ -1,0 +1,101 @@
+"""Which memories a call may see, as a condition on the `memories` table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from aforesaid.identity import label_of, thread_of
+from aforesaid.moments import DAY
+from aforesaid.policy import Policy, Retention
+
+NO_PARTITION = 0
+"""The partition of a user who has never written: it matches nothing."""
+
+_CONDITIONS = {
+    "kind": "m.kind IN :f_kind",
+    "session": "m.thread = :f_session",
+    "source": "m.source = :f_source",
+    "agent": "m.agent = :f_agent",
+    "author": "m.author = :f_author",
+    "role": "m.role = :f_role",
+    "origin": "m.origin = :f_origin",
+    "since": "m.said_at >= :f_since",
+    "until": "m.said_at < :f_until",
+    "superseded_by": "m.superseded_by = :f_superseded_by",
+    "cites": "m.seq IN (SELECT seq FROM citations WHERE vault = :vault AND cited = :f_cites)",
+}
+# Spelt out, not bound, so that partial indexes apply.
+_SWITCHES = {
+    "pinned": ("m.pinned = 0", "m.pinned = 1"),
+    "reviewed": ("m.reviewed = 0", "m.reviewed = 1"),
+    "has_outcome": ("m.outcome IS NULL", "m.outcome IS NOT NULL"),
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scope:
+    """A checked user, project and filters. Every read of memories goes through one."""
+
+    user: str | None
+    partition: int
+    projects: tuple[str, ...] | None
+    """The projects in view, with "" for no project; None for all of them."""
+    policy: Policy
+    now: int | None
+    """The clock, by which memories expire; None to see the expired ones too."""
+    as_of: int | None = None
+    filters: Mapping[str, Any] = field(default_factory=dict)
+    """Checked `Filters`, with times in microseconds and `kind` as a list."""
+
+    def where(self) -> tuple[str, dict[str, Any]]:
+        """The condition, on `memories` under the name `m`, and its parameters."""
+        clauses = ["m.vault = :vault", "m.partition_id = :f_partition"]
+        params: dict[str, Any] = {"f_partition": self.partition}
+        if self.projects is not None:
+            clauses.append("m.project IN :f_projects")
+            params["f_projects"] = self.projects
+        if self.now is not None:
+            clauses.append("(m.expires_at IS NULL OR m.expires_at > :f_now)")
+            params["f_now"] = self.now
+            for number, rule in enumerate(self.policy.retention):
+                clauses.append(f"NOT ({past_retention(rule, self.now, f'f_rule{number}', params)})")
+        clauses += self._state(params) + self._filters(params)
+        return " AND ".join(clauses), params
+
+    def _state(self, params: dict[str, Any]) -> list[str]:
+        clauses, current = [], "m.retired_at IS NULL"
+        if self.as_of is not None:
+            params["f_as_of"] = self.as_of
+            clauses.append("m.said_at <= :f_as_of")
+            current = "(m.retired_at IS NULL OR m.retired_at > :f_as_of)"
+        by_state = {"current": [current], "retired": [f"NOT {current}"], "any": []}
+        return clauses + by_state[self.filters.get("state", "current")]
+
+    def _filters(self, params: dict[str, Any]) -> list[str]:
+        clauses = []
+        for name, value in self.filters.items():
+            if name in _SWITCHES:
+                clauses.append(_SWITCHES[name][value])
+            elif name in _CONDITIONS:
+                clauses.append(_CONDITIONS[name])
+                params[f"f_{name}"] = thread_of(self.user, value) if name == "session" else value
+        if "message" not in self.filters.get("kind", ["message"]):
+            clauses.append("m.kind <> 'message'")
+        for number, pair in enumerate(self.filters.get("metadata", {}).items()):
+            params[f"f_label{number}"] = label_of(*pair)
+            clauses.append(
+                "EXISTS (SELECT 1 FROM labels l WHERE l.vault = :vault AND l.seq = m.seq"
+                f" AND l.pair = :f_label{number})"
+            )
+        return clauses
+
+
+def past_retention(rule: Retention, now: int, name: str, params: dict[str, Any]) -> str:
+    """The condition that `m` has outlived a rule. Its parameters are added under `name`."""
+    params[name] = now - rule.days * DAY
+    condition = f"m.pinned = 0 AND m.said_at < :{name}"
+    for column, value in (("kind", rule.kind), ("project", rule.project)):
+        if value is not None:
+            params[f"{name}_{column}"] = value
+            condition += f" AND m.{column} = :{name}_{column}"
+    return condition

@@ -1,0 +1,224 @@
+"""Connections, locking, erasure and backups for a vault in one SQLite file."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import apsw
+
+from aforesaid.errors import InvalidInputError, StorageError, UnavailableError
+from aforesaid.store import migrate
+from aforesaid.store.database import Database
+from aforesaid.store.sqlite.transaction import SqliteTransaction, our_errors
+
+_MIGRATIONS = Path(__file__).with_name("migrations")
+_APPLICATION_ID = int.from_bytes(b"Afsd")
+_LOCK_WAIT_MS = 60_000
+_CASUAL_LOCK_WAIT_MS = 20
+_READER_WAIT_MS = 3_000
+_IDLE_READERS = 4
+_LOG_LIMIT_BYTES = 8 << 20
+
+
+class SqliteDatabase:
+    """A `Database` with one writing connection and a pool of reading ones."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().absolute()
+        self._readers: list[apsw.Connection] = []
+        self._writing = threading.Lock()
+        self._closed = False
+        _create_private(self.path)
+        with our_errors(self.path):
+            self._writer = self._connect()
+            try:
+                self._upgrade()
+            except BaseException:
+                self._writer.close()
+                raise
+
+    @property
+    def location(self) -> str:
+        return str(self.path)
+
+    @contextmanager
+    def read(self) -> Iterator[SqliteTransaction]:
+        self._check_open()
+        with our_errors(self.path):
+            try:
+                connection = self._readers.pop()
+            except IndexError:
+                connection = self._connect()
+            try:
+                with connection:
+                    yield SqliteTransaction(connection, self.path)
+            finally:
+                if self._closed or len(self._readers) >= _IDLE_READERS:
+                    connection.close()
+                else:
+                    self._readers.append(connection)
+
+    @contextmanager
+    def write(self, *, casual: bool = False) -> Iterator[SqliteTransaction]:
+        with self._own_writer(_CASUAL_LOCK_WAIT_MS if casual else _LOCK_WAIT_MS) as connection:
+            connection.pragma("synchronous", "NORMAL" if casual else "FULL")
+            connection.execute("BEGIN IMMEDIATE")
+            try:
+                yield SqliteTransaction(connection, self.path)
+                connection.execute("COMMIT")
+            finally:
+                if connection.in_transaction:
+                    connection.execute("ROLLBACK")
+
+    def purge(self) -> bool:
+        try:
+            with self._own_writer(_READER_WAIT_MS) as connection:
+                connection.pragma("synchronous", "FULL")
+                connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        except UnavailableError:
+            return False
+        return True
+
+    def size_bytes(self) -> int:
+        return sum(file.stat().st_size for file in _files(self.path) if file.exists())
+
+    def problems(self) -> list[str]:
+        with self.read() as tx:
+            return [line for (line,) in tx.rows("PRAGMA integrity_check") if line != "ok"]
+
+    def backup(self, target: Path) -> None:
+        if target.exists():
+            raise InvalidInputError(f"{target} exists already. Give the backup a new name.")
+        with _staged(target) as staged:
+            with our_errors(target), closing(self._connect()) as connection:
+                connection.execute("VACUUM INTO ?", (str(staged),))
+            with staged.open("rb") as file:
+                os.fsync(file.fileno())
+            staged.replace(target)
+
+    def restore(self, source: Path, prepare: Callable[[Database], None]) -> None:
+        with _staged(self.path) as staged, closing(open_copy(source, staged)) as copy:
+            prepare(copy)
+            with self._own_writer(_LOCK_WAIT_MS) as live:
+                live.pragma("synchronous", "FULL")
+                with live.backup("main", copy._writer, "main") as pages:
+                    pages.step()
+        self.purge()
+
+    def close(self) -> None:
+        with self._writing:
+            self._closed = True
+            while self._readers:
+                self._readers.pop().close()
+            self._writer.close()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise StorageError(f"The vault {self.path} is closed. Open it again.")
+
+    def _connect(self) -> apsw.Connection:
+        connection = apsw.Connection(str(self.path), statementcachesize=256)
+        connection.set_busy_timeout(_LOCK_WAIT_MS)
+        connection.execute(
+            "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = ON;"
+            f"PRAGMA journal_size_limit = {_LOG_LIMIT_BYTES}"
+        ).fetchall()
+        return connection
+
+    @contextmanager
+    def _own_writer(self, wait_ms: int) -> Iterator[apsw.Connection]:
+        if not self._writing.acquire(timeout=wait_ms / 1000):
+            raise UnavailableError(f"{self.path} is locked by another writer. Try again.")
+        try:
+            self._check_open()
+            self._writer.set_busy_timeout(wait_ms)
+            with our_errors(self.path):
+                yield self._writer
+        finally:
+            self._writing.release()
+
+    def _upgrade(self) -> None:
+        applied = _applied(self._writer, self.path)
+        names = migrate.outstanding(_MIGRATIONS, applied, self.location)
+        if self._writer.readonly("main"):
+            raise apsw.ReadOnlyError("the file is read-only")
+        _use_write_ahead_log(self._writer)
+        if not applied:
+            self._writer.pragma("application_id", _APPLICATION_ID)
+        migrate.apply(_MIGRATIONS, names, self.write)
+
+
+def open_copy(source: Path, staged: Path) -> SqliteDatabase:
+    """Copy a backup to `staged`, check it, and open it at the current schema."""
+    if not source.is_file():
+        raise InvalidInputError(f"There is no backup at {source}.")
+    try:
+        with (
+            our_errors(source),
+            closing(apsw.Connection(str(source), flags=apsw.SQLITE_OPEN_READONLY)) as backup,
+            closing(apsw.Connection(str(staged))) as copy,
+        ):
+            applied = _applied(backup, source)
+            if not applied:
+                raise apsw.NotADBError
+            migrate.outstanding(_MIGRATIONS, applied, str(source))
+            with copy.backup("main", backup, "main") as pages:
+                pages.step()
+            if (finding := copy.pragma("integrity_check(1)")) != "ok":
+                raise apsw.CorruptError(finding)
+    except StorageError as error:
+        if isinstance(error.__cause__, apsw.CorruptError):
+            raise StorageError(
+                f"The backup {source} is damaged or cut short; nothing was changed."
+            ) from error
+        raise
+    return SqliteDatabase(staged)
+
+
+def _applied(connection: apsw.Connection, path: Path) -> set[str]:
+    with connection:
+        tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_schema")}
+        if tables and connection.pragma("application_id") != _APPLICATION_ID:
+            raise StorageError(f"{path} is another program's database; it was left as it is.")
+        if "migrations" not in tables:
+            return set()
+        return {name for (name,) in connection.execute("SELECT name FROM migrations")}
+
+
+def _use_write_ahead_log(connection: apsw.Connection) -> None:
+    # SQLite skips its busy handler when two connections make this switch at once.
+    for _ in range(_LOCK_WAIT_MS // 10):
+        with suppress(apsw.BusyError):
+            connection.pragma("journal_mode", "WAL")
+            return
+        apsw.sleep(10)
+    raise apsw.BusyError
+
+
+def _create_private(path: Path) -> None:
+    # Closing any handle on an open database drops this process's locks, so only open a new file.
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            path.touch(mode=0o600, exist_ok=False)
+    except OSError as error:
+        raise StorageError(
+            f"Cannot create {path}: {error.strerror}. Choose a folder that is not read-only."
+        ) from error
+
+
+def _files(path: Path) -> list[Path]:
+    return [path.with_name(path.name + suffix) for suffix in ("", "-wal", "-shm", "-journal")]
+
+
+@contextmanager
+def _staged(beside: Path) -> Iterator[Path]:
+    staged = beside.absolute().with_name(f".{beside.name}.{os.urandom(4).hex()}.tmp")
+    _create_private(staged)
+    try:
+        yield staged
+    finally:
+        for file in _files(staged):
+            file.unlink(missing_ok=True)

@@ -1,0 +1,75 @@
+"""Our statements and errors, in SQLite's terms."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from aforesaid.errors import StorageError, UnavailableError
+from aforesaid.store.database import Row
+
+_LIST = re.compile(r"\bIN :(\w+)")
+
+
+class SqliteTransaction:
+    """A `Transaction` on one APSW connection."""
+
+    def __init__(self, connection: apsw.Connection, path: Path) -> None:
+        self.connection = connection
+        self.path = path
+
+    def rows(self, sql: str, /, **params: Any) -> list[Row]:
+        statement, lists = _translate(sql)
+        for name in lists:
+            params[name] = json.dumps(list(params[name]))
+        params["vault"] = ""
+        return self.connection.execute(statement, params).fetchall()
+
+    def value(self, sql: str, /, **params: Any) -> Any:
+        rows = self.rows(sql, **params)
+        return rows[0][0] if rows else None
+
+    def run(self, sql: str, /, **params: Any) -> int:
+        self.rows(sql, **params)
+        return self.connection.changes()
+
+    def run_many(self, sql: str, batch: Iterable[Mapping[str, Any]], /) -> None:
+        self.connection.executemany(sql, [{**params, "vault": ""} for params in batch])
+
+
+@lru_cache(maxsize=512)
+def _translate(sql: str) -> tuple[str, frozenset[str]]:
+    return _LIST.sub(r"IN (SELECT value FROM json_each(:\1))", sql), frozenset(_LIST.findall(sql))
+
+
+@contextmanager
+def our_errors(path: Path) -> Iterator[None]:
+    """Turn what SQLite reports about a file into an error that says what to do."""
+    try:
+        yield
+    except (apsw.BusyError, apsw.LockedError) as error:
+        raise UnavailableError(f"{path} is locked by another writer. Try again.") from error
+    except apsw.NotADBError as error:
+        raise StorageError(f"{path} is not an Aforesaid vault; it was left as it is.") from error
+    except apsw.CorruptError as error:
+        raise StorageError(
+            f"{path} is damaged ({error}). Put a backup in its place with `aforesaid restore`."
+        ) from error
+    except apsw.FullError as error:
+        raise StorageError(
+            f"The disk that holds {path} is full. Free some space; the vault is intact."
+        ) from error
+    except (apsw.ReadOnlyError, apsw.CantOpenError, apsw.PermissionsError) as error:
+        raise StorageError(
+            f"Cannot write to {path} ({error}). Check that it is a file, and that neither it nor "
+            "its folder is read-only."
+        ) from error
+    except apsw.IOError as error:
+        raise StorageError(
+            f"The disk failed on {path} ({error}). Check that it has free space."
+        ) from error

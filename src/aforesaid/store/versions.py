@@ -1,0 +1,63 @@
+"""The earlier states of memories that have changed."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+
+from aforesaid.memory import Memory, Version
+from aforesaid.moments import from_micros, to_micros
+from aforesaid.store.database import Transaction
+
+
+def save(tx: Transaction, seq: int, versions: Iterable[Version]) -> None:
+    """Add versions, or overwrite the words of those that exist."""
+    tx.run_many(
+        """INSERT INTO versions
+               (vault, seq, number, change, written_at, superseded_by, because, outcome, text)
+           VALUES
+               (:vault, :seq, :number, :change, :written_at, :superseded_by, :because, :outcome,
+                :text)
+           ON CONFLICT (vault, seq, number) DO UPDATE
+           SET because = excluded.because, outcome = excluded.outcome, text = excluded.text""",
+        (asdict(v) | {"seq": seq, "written_at": to_micros(v.written_at)} for v in versions),
+    )
+
+
+def history(tx: Transaction, seq: int, memory: Memory) -> list[Version]:
+    """All versions, oldest first, the current one included."""
+    if memory.version == 1:
+        return [
+            Version(
+                number=1,
+                change="created",
+                written_at=memory.said_at,
+                text=memory.text,
+                because=memory.because,
+                outcome=memory.outcome,
+            )
+        ]
+    rows = tx.rows(
+        """SELECT number, change, written_at, text, because, outcome, superseded_by FROM versions
+           WHERE vault = :vault AND seq = :seq ORDER BY number""",
+        seq=seq,
+    )
+    return [
+        Version(
+            number=number,
+            change=change,
+            written_at=from_micros(written_at),
+            text=text,
+            because=because,
+            outcome=outcome,
+            superseded_by=superseded_by,
+        )
+        for number, change, written_at, text, because, outcome, superseded_by in rows
+    ]
+
+
+def as_of(tx: Transaction, seq: int, memory: Memory, moment: int) -> Memory:
+    """The memory with the words that it had at a moment."""
+    first, *later = history(tx, seq, memory)
+    then = [first, *(v for v in later if to_micros(v.written_at) <= moment)][-1]
+    return replace(
+        memory, version=then.number, text=then.text, because=then.because, outcome=then.outcome
+    )
