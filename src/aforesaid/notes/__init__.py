@@ -1,0 +1,1 @@
+"""Drawing notes from messages: by rule, and with an optional language model."""
