@@ -1,0 +1,134 @@
+"""Start, find and stop the local server of this home folder."""
+
+import contextlib
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import BinaryIO
+
+from aforesaid import paths
+from aforesaid.errors import UnavailableError
+from aforesaid.local import address, wire
+from aforesaid.local.address import Address
+
+SERVER_LOCK = "server.lock"
+"""Held by the server for as long as it lives, with its process id inside."""
+START_LOCK = "start.lock"
+"""Held by a server that is starting, until it listens."""
+
+_PER_CALLER_VARIABLES = ("AFORESAID_VAULT", "AFORESAID_KEY", "AFORESAID_PROJECT")
+_GRACE_S = 15.0
+
+
+def find(*, timeout_s: float = 5.0) -> Address | None:
+    """The server's address, if one is running and answers."""
+    found = address.read()
+    return found if found and wire.answers(found, timeout_s=timeout_s) else None
+
+
+def start() -> None:
+    """Have a server started, without waiting for it.
+
+    The new process leaves a healthy server of our release or a later one in place, and replaces
+    any other. Nothing happens while another start is under way.
+    """
+    if (lock := try_lock(START_LOCK)) is None:
+        return
+    environment = {k: v for k, v in os.environ.items() if k not in _PER_CALLER_VARIABLES}
+    with lock, open(address.run_path("server.log"), "ab") as log:
+        child = subprocess.Popen(
+            [sys.executable, "-E", "-P", "-m", "aforesaid.local", str(lock.fileno())],
+            cwd=paths.home(),
+            env={**environment, "AFORESAID_HOME": paths.home()},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[lock.fileno()],
+            start_new_session=True,
+        )
+    threading.Thread(target=child.wait, name="reap-local-server", daemon=True).start()
+
+
+def ensure(*, timeout_s: float = 90.0) -> Address:
+    """The address of a server that is ready and up to date, started if need be."""
+    deadline = time.monotonic() + timeout_s
+    for _attempt in range(3):
+        if (found := find()) and not found.is_outdated:
+            return found
+        start()
+        _wait(lambda: not is_held(START_LOCK), deadline - time.monotonic())
+    raise UnavailableError(
+        "The local server did not start. `aforesaid status` shows why; "
+        f"its output is in {address.run_path('server.log')}."
+    )
+
+
+def stop() -> bool:
+    """Stop the server, a starting one too, and wait until it is gone. False if there was none."""
+    if not os.path.isdir(address.run_path("")):
+        return False
+    _wait(lambda: not is_held(START_LOCK), 4 * _GRACE_S)
+    return end_running_server()
+
+
+def end_running_server(*, grace_s: float = _GRACE_S) -> bool:
+    """End the process that holds the server's lock: by force, if asking does not do it."""
+    if (pid := running_pid()) is None:
+        return False
+    for request, patience_s in ((signal.SIGTERM, grace_s), (signal.SIGKILL, _GRACE_S)):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, request)
+        if _wait(lambda: running_pid() != pid, patience_s):
+            return True
+    raise UnavailableError(f"The local server (process {pid}) cannot be stopped.")
+
+
+def running_pid() -> int | None:
+    """The id of the server's process. Only a held lock vouches for it, as ids are reused."""
+    if not is_held(SERVER_LOCK):
+        return None
+    with open(address.run_path(SERVER_LOCK), "rb") as file:
+        written = file.read()
+    return int(written) if written.isdigit() else None
+
+
+def try_lock(name: str) -> BinaryIO | None:
+    """Take a lock, which lasts until the file is closed. None if another process has it."""
+    address.make_run_folder()
+    file = open(address.run_path(name), "ab", buffering=0)  # noqa: SIM115
+    # `is_held` borrows the lock for an instant, so one refusal proves nothing.
+    if _wait(lambda: _acquire(file, fcntl.LOCK_EX), 0.01):
+        return file
+    file.close()
+    return None
+
+
+def is_held(name: str) -> bool:
+    """Whether some process holds a lock."""
+    try:
+        with open(address.run_path(name), "rb") as file:
+            return not _acquire(file, fcntl.LOCK_SH)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+def _acquire(file: BinaryIO, mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _wait(condition: Callable[[], bool], timeout_s: float) -> bool:
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        if (left_s := deadline - time.monotonic()) <= 0:
+            return False
+        time.sleep(min(left_s, 0.025))
+    return True
