@@ -5,7 +5,8 @@
 Each line of a set is `{"sessions": [{"messages": [{"role", "text"}]}]}`. Messages fall into a
 "tune" and a "test" part by a hash of their text. The labels file maps a note's id to true when
 its sentence is the writer's own and states something that they would want to hold in a later
-conversation. Notes with no label yet are printed, so that they can be given one.
+conversation. The labels beside this script are model-labelled. Notes with no label yet are
+printed, so that they can be given one.
 """
 
 import argparse

@@ -96,9 +96,10 @@ _FORM_OF_ADDRESS = re.compile(r"(?i:call me|address me as) [A-Z][a-z]+(?:, pleas
 
 # "Remember" and "from now on" in other languages, where the rules below cannot look further.
 _ELSEWHERE = _pattern(
-    r"(?P<fact>请?记住[：:，,]|請?記住[：:，,]|merke? dir[,:] |recuerda que |retiens que |запомни[,:] )"
-    r"|从现在(?:开始|起)|從現在(?:開始|起)|今後は|ab (?:jetzt|sofort) |(?:de"
-    r"|a partir de) ahora(?: en adelante)?,? "
+    r"(?P<fact>请?记住[：:，,]|請?記住[：:，,]"
+    r"|merke? dir[,:] |recuerda que |retiens que |запомни[,:] )"
+    r"|从现在(?:开始|起)|從現在(?:開始|起)|今後は|ab (?:jetzt|sofort) "
+    r"|(?:de|a partir de) ahora(?: en adelante)?,? "
     r"|désormais,? |dorénavant,? |отныне "
 )
 
