@@ -7,13 +7,20 @@ microseconds since the epoch, and truth values are 0 or 1. Driver errors arrive 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    from aforesaid.store.finder import Finder
 
 Row: TypeAlias = tuple[Any, ...]
 
 
 class Transaction(Protocol):
     """One connection, inside one transaction, used by one thread."""
+
+    @property
+    def finder(self) -> "Finder":
+        """This database's keyword and vector search."""
 
     def rows(self, sql: str, /, **params: Any) -> list[Row]:
         """Run a statement and return all its rows."""

@@ -11,6 +11,7 @@ import apsw
 from aforesaid.errors import InvalidInputError, StorageError, UnavailableError
 from aforesaid.store import migrate
 from aforesaid.store.database import Database
+from aforesaid.store.sqlite.finder import SqliteFinder
 from aforesaid.store.sqlite.transaction import SqliteTransaction, our_errors
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
@@ -30,6 +31,7 @@ class SqliteDatabase:
         self._readers: list[apsw.Connection] = []
         self._writing = threading.Lock()
         self._closed = False
+        self._finder = SqliteFinder()
         _create_private(self.path)
         with our_errors(self.path):
             self._writer = self._connect()
@@ -53,7 +55,7 @@ class SqliteDatabase:
                 connection = self._connect()
             try:
                 with connection:
-                    yield SqliteTransaction(connection, self.path)
+                    yield SqliteTransaction(connection, self.path, self._finder)
             finally:
                 if self._closed or len(self._readers) >= _IDLE_READERS:
                     connection.close()
@@ -66,7 +68,7 @@ class SqliteDatabase:
             connection.pragma("synchronous", "NORMAL" if casual else "FULL")
             connection.execute("BEGIN IMMEDIATE")
             try:
-                yield SqliteTransaction(connection, self.path)
+                yield SqliteTransaction(connection, self.path, self._finder)
                 connection.execute("COMMIT")
             finally:
                 if connection.in_transaction:

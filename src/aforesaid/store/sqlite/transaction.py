@@ -12,6 +12,7 @@ import apsw
 
 from aforesaid.errors import StorageError, UnavailableError
 from aforesaid.store.database import Row
+from aforesaid.store.finder import Finder
 
 _LIST = re.compile(r"\bIN :(\w+)")
 
@@ -19,8 +20,9 @@ _LIST = re.compile(r"\bIN :(\w+)")
 class SqliteTransaction:
     """A `Transaction` on one APSW connection."""
 
-    def __init__(self, connection: apsw.Connection, path: Path) -> None:
+    def __init__(self, connection: apsw.Connection, path: Path, finder: Finder) -> None:
         self.connection = connection
+        self.finder = finder
         self.path = path
 
     def rows(self, sql: str, /, **params: Any) -> list[Row]:

@@ -1,0 +1,65 @@
+"""The models that are known by name, and what else may stand for a model."""
+
+import os
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from aforesaid.embed.embedder import Scale
+from aforesaid.errors import InvalidInputError
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Published:
+    """A model on the Hugging Face Hub, pinned to a revision."""
+
+    repository: str
+    revision: str
+    weights: str
+    megabytes: int
+    summary: str
+    english_only: bool = False
+    pooling: str = "mean"
+    scale: Scale = field(default_factory=Scale)
+
+
+DEFAULT = "default"
+MODELS = {
+    DEFAULT: Published(
+        repository="Xenova/all-MiniLM-L6-v2",
+        revision="751bff37182d3f1213fa05d7196b954e230abad9",
+        weights="onnx/model_quantized.onnx",
+        megabytes=23,
+        summary="Small and fast. Other languages are found by keywords.",
+        english_only=True,
+    ),
+}
+
+
+def is_endpoint(name: str) -> bool:
+    """Whether the name is the address of an OpenAI-compatible service."""
+    return name.startswith(("http://", "https://"))
+
+
+def resolve(name: str) -> str:
+    """The form of a model's name that means the same from any folder; an error if it is none."""
+    if name in MODELS:
+        return name
+    if is_endpoint(name):
+        address = urlsplit(name)
+        if not address.fragment:
+            raise InvalidInputError(
+                "An endpoint needs its model after '#', as in "
+                "http://localhost:11434/v1#nomic-embed-text."
+            )
+        if address.username or address.password or address.query:
+            raise InvalidInputError(
+                "An endpoint's address is stored in the vault, so it may hold no password or "
+                "query. Put the key in AFORESAID_EMBEDDING_KEY."
+            )
+        return name
+    if name and os.path.isdir(folder := os.path.abspath(os.path.expanduser(name))):
+        return folder
+    raise InvalidInputError(
+        f"{name!r} is not a model. Give one of {', '.join(MODELS)}, a folder that holds a model, "
+        "or an endpoint as URL#MODEL."
+    )

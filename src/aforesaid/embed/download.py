@@ -1,0 +1,51 @@
+"""Fetch a published model's files into the Hugging Face cache, once."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.utils.tqdm import tqdm
+
+from aforesaid.embed.catalogue import Published
+from aforesaid.embed.embedder import Progress
+from aforesaid.errors import UnavailableError
+
+
+def fetch(model: Published, progress: Progress | None = None) -> Path:
+    """The folder that holds the model. Files that are already there cost no request.
+
+    Without `progress`, a download shows a bar if standard error is a terminal.
+    """
+    for name in (model.weights, "config.json", "tokenizer.json"):
+        cached = try_to_load_from_cache(model.repository, name, revision=model.revision)
+        path = cached if isinstance(cached, str) else _download(model, name, progress)
+    return Path(path).parent
+
+
+def _download(model: Published, name: str, progress: Progress | None) -> str:
+    try:
+        return hf_hub_download(
+            model.repository,
+            name,
+            revision=model.revision,
+            token=False,
+            tqdm_class=_reporting_bar(name, progress) if progress else None,
+        )
+    except Exception as error:  # The hub's client raises those of whichever HTTP library it uses.
+        raise UnavailableError(
+            f"{model.repository} could not be downloaded ({type(error).__name__}). Check the "
+            "network, or give a folder that holds it to `aforesaid model use`."
+        ) from error
+
+
+def _reporting_bar(name: str, progress: Progress) -> type[tqdm]:
+    class Bar(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            progress(name, int(self.n), self.total)
+
+    return Bar

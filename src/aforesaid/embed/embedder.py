@@ -1,0 +1,47 @@
+"""What recall needs from an embedding model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Floats: TypeAlias = "NDArray[np.float32]"
+
+Progress: TypeAlias = Callable[[str, int, int | None], None]
+"""Told a file's name, the bytes fetched so far, and its size if that is known."""
+
+
+@dataclass(frozen=True, slots=True)
+class Embedding:
+    """A text's unit vector and, from a model that runs here, one for each of its tokens."""
+
+    vector: Floats
+    tokens: "Floats | None" = None
+    words: Sequence[str] = ()
+    """For each token, the word that it is part of."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """The cosines that a model gives to unrelated texts, and to a question and its answer.
+
+    Ranking and the gate read cosines on this scale, so that one set of weights serves all models.
+    """
+
+    unrelated: float = 0.05
+    related: float = 0.55
+
+
+class Embedder(Protocol):
+    """A loaded model, safe to share between threads."""
+
+    identity: str
+    """Equal for two embedders only if their vectors can be compared."""
+    english_only: bool
+    scale: Scale
+
+    def embed(self, texts: Sequence[str]) -> list[Embedding]:
+        """One embedding for each text. Raises `UnavailableError` if the model is out of reach."""

@@ -1,0 +1,110 @@
+"""Load each model once a process, when it is first needed."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from aforesaid.embed import catalogue
+from aforesaid.embed.embedder import Embedder, Progress
+from aforesaid.errors import InvalidInputError, UnavailableError
+from aforesaid.settings import Settings
+
+RETRY_AFTER_S = 30.0
+"""How long a model that failed is left alone, so that every prompt does not wait for it."""
+
+
+@dataclass(slots=True)
+class _Slot:
+    embedder: Embedder | None = None
+    failure: str | None = None
+    failed_at: float = 0.0
+    loading: threading.Lock = field(default_factory=threading.Lock)
+
+    def fail(self, error: Exception) -> None:
+        self.failure, self.failed_at = str(error), time.monotonic()
+
+    def check(self) -> None:
+        if self.failure and time.monotonic() - self.failed_at < RETRY_AFTER_S:
+            raise UnavailableError(self.failure)
+
+
+_slots: dict[str, _Slot] = {}
+
+
+class Embedders:
+    """The models of this process, as one set of settings may use them. Thread-safe."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def load(self, name: str | None = None, *, progress: Progress | None = None) -> Embedder:
+        """A model, by default the one in the settings, downloaded and loaded now if need be.
+
+        Raises `UnavailableError` with the reason if it cannot be had.
+        """
+        name = name or self._settings.model
+        self._slot(name).failure = None
+        return self._load(name, progress)
+
+    @contextmanager
+    def using(self, name: str, *, wait: bool) -> Iterator[Embedder]:
+        """A model for the length of a block. A failure within is remembered for a while.
+
+        Without `wait`, a model that is not loaded yet starts loading in a thread, and is
+        unavailable until then.
+        """
+        if self._settings.embedding == "off":
+            raise UnavailableError("Embedding is switched off in this process.")
+        slot = self._slot(name)
+        slot.check()
+        if slot.embedder is None and not wait:
+            if not slot.loading.locked():
+                threading.Thread(target=self._load_quietly, args=(name,), daemon=True).start()
+            raise UnavailableError(slot.failure or "The embedding model is still loading.")
+        embedder = slot.embedder or self._load(name, None)
+        try:
+            yield embedder
+        except UnavailableError as error:
+            slot.fail(error)
+            raise
+        slot.failure = None
+
+    def problem(self, name: str) -> str | None:
+        """Why a model was last out of reach, without trying it again."""
+        return self._slot(name).failure
+
+    def is_loaded(self, name: str) -> bool:
+        """Whether using a model would cost no wait."""
+        return self._slot(name).embedder is not None
+
+    def _slot(self, name: str) -> _Slot:
+        return _slots.get(name) or _slots.setdefault(name, _Slot())
+
+    def _load_quietly(self, name: str) -> None:
+        with suppress(UnavailableError):  # The slot keeps the reason for the next caller.
+            self._load(name, None)
+
+    def _load(self, name: str, progress: Progress | None) -> Embedder:
+        slot = self._slot(name)
+        with slot.loading:
+            if slot.embedder is None:
+                slot.check()
+                try:
+                    slot.embedder, slot.failure = self._open(name, progress), None
+                except (UnavailableError, InvalidInputError) as error:
+                    slot.fail(error)
+                    raise UnavailableError(str(error)) from error
+            return slot.embedder
+
+    def _open(self, name: str, progress: Progress | None) -> Embedder:
+        name = catalogue.resolve(name)
+        from aforesaid.embed.local import LocalEmbedder
+
+        if published := catalogue.MODELS.get(name):
+            from aforesaid.embed.download import fetch
+
+            return LocalEmbedder(fetch(published, progress), pooling=published.pooling)
+        return LocalEmbedder(Path(name))

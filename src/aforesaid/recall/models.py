@@ -1,0 +1,73 @@
+"""Which model a vault uses, and the change from one to another.
+
+Vectors carry their model's code, and a search reads those of one model only. During a change the
+previous model keeps answering until the new one has read everything.
+"""
+
+import zlib
+from dataclasses import dataclass
+
+from aforesaid.embed import Embedder, catalogue
+from aforesaid.settings import Settings
+from aforesaid.store import properties, vectors
+from aforesaid.store.database import Transaction
+
+_CHOSEN, _CURRENT, _CODE, _PREVIOUS = "model", "model_current", "model_code", "model_previous"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Models:
+    """The names of a vault's models."""
+
+    wanted: str
+    current: str | None
+    """The one for which passages are queued; None until the first is embedded."""
+    code: int | None
+    previous: str | None
+    """The one that is being replaced."""
+
+    @property
+    def serving(self) -> str:
+        """The one that searches use."""
+        return self.previous or self.current or self.wanted
+
+    @property
+    def settled(self) -> bool:
+        """Whether no change of model is due or under way."""
+        return self.previous is None and self.current in (None, self.wanted)
+
+
+def read(tx: Transaction, settings: Settings) -> Models:
+    """A model chosen for the vault comes first, then a setting, then the one used so far."""
+    current, code = properties.get(tx, _CURRENT), properties.get(tx, _CODE)
+    configured = settings.model if settings.model != catalogue.DEFAULT else None
+    return Models(
+        wanted=properties.get(tx, _CHOSEN) or configured or current or catalogue.DEFAULT,
+        current=current,
+        code=int(code) if code else None,
+        previous=properties.get(tx, _PREVIOUS),
+    )
+
+
+def code_of(embedder: Embedder) -> int:
+    """The number that marks a model's vectors."""
+    return zlib.crc32(embedder.identity.encode()) >> 1
+
+
+def choose(tx: Transaction, name: str) -> None:
+    """Make a model the vault's own, whatever any process's settings say."""
+    properties.put(tx, _CHOSEN, name)
+
+
+def adopt(tx: Transaction, models: Models, code: int) -> None:
+    """Queue for the wanted model all that it has not read."""
+    if models.code not in (None, code):
+        vectors.requeue(tx, code)
+        properties.put(tx, _PREVIOUS, models.serving)
+    properties.put(tx, _CURRENT, models.wanted)
+    properties.put(tx, _CODE, str(code))
+
+
+def hand_over(tx: Transaction, previous: str) -> None:
+    """Let the current model answer searches."""
+    properties.remove(tx, _PREVIOUS, previous)

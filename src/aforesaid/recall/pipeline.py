@@ -1,0 +1,98 @@
+"""The one path from a prompt to memories: understand, gather, rank, gate, pack."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from aforesaid.errors import UnavailableError
+from aforesaid.inject import BYTES_PER_TOKEN
+from aforesaid.memory import Hits, Memory, Recall
+from aforesaid.recall import gate, models, packing
+from aforesaid.recall.candidates import Pool, rarity_of
+from aforesaid.recall.language import is_english
+from aforesaid.recall.query import Query, Rarity, understand
+from aforesaid.recall.rank import Ranked, rank
+from aforesaid.recall.request import Request
+from aforesaid.store import memories
+from aforesaid.store.database import Transaction
+from aforesaid.store.scope import Scope
+
+if TYPE_CHECKING:
+    from aforesaid.core import Core
+    from aforesaid.recall.meaning import Meaning
+
+_CONSIDERED = 40
+
+
+@dataclass(frozen=True, slots=True)
+class _Prepared:
+    """What is worked out before the search's transaction, as it may wait for a model."""
+
+    query: Query
+    rarity: Rarity
+    meaning: "Meaning | None" = None
+    degraded: str | None = None
+
+    def pool(self, tx: Transaction, scope: Scope) -> Pool:
+        return Pool(tx, scope, self.query, self.rarity, self.meaning)
+
+
+def search(core: "Core", scope: Scope, query: str, *, limit: int, now: datetime) -> Hits:
+    """The best matches, however weak."""
+    prepared = _prepare(core, scope, understand(query, now=now))
+    with core.database.read() as tx:
+        pool = prepared.pool(tx, scope)
+        ranked = rank(pool, limit)[:limit]
+        found = _memories(tx, scope, ranked)
+    quoter = packing.Quoter(scope, pool.weights)
+    hits = Hits(quoter.match(found[entry.passage.seq], entry) for entry in ranked)
+    hits.degraded = prepared.degraded
+    return hits
+
+
+def recall(core: "Core", scope: Scope, request: Request) -> Recall:
+    """The block for a prompt: standing notes, the brief, and what passes the gate."""
+    query = understand(request.prompt, now=request.now, previous=request.previous)
+    block = packing.open_block(request, packing.Quoter(scope, {}))
+    verdict, degraded = gate.CHATTER, None
+    if not query.is_chatter:
+        prepared = _prepare(core, scope, query)
+        seen = {*request.exclude, *(hit.memory.id for hit in block.hits)}
+        visible = {text.strip() for text in request.visible}
+        with core.database.read() as tx:
+            pool = prepared.pool(tx, scope)
+            ranked = [r for r in rank(pool, 0) if r.passage.memory_id not in seen][:_CONSIDERED]
+            found = _memories(tx, scope, ranked)
+        ranked = [r for r in ranked if found[r.passage.seq].text.strip() not in visible]
+        ranked = list({r.passage.packed_terms: r for r in reversed(ranked)}.values())
+        ranked.sort(key=lambda r: -r.score)
+        verdict, degraded = gate.judge(pool, ranked), prepared.degraded
+        if verdict.is_open:
+            packing.fill(block, packing.Quoter(scope, pool.weights), ranked, found)
+    text = block.render()
+    tokens = -(-len(text.encode()) // BYTES_PER_TOKEN)
+    return Recall(text=text, hits=block.hits, tokens=tokens, gate=verdict.reason, degraded=degraded)
+
+
+def _prepare(core: "Core", scope: Scope, query: Query) -> _Prepared:
+    with core.database.read() as tx:
+        rarity = rarity_of(tx, scope, query)
+        name = models.read(tx, core.settings).serving
+    if not rarity.passages or not query.text:
+        return _Prepared(query, rarity)
+    try:
+        with core.embedders.using(name, wait=core.settings.embedding == "inline") as embedder:
+            if embedder.english_only and not is_english(query.text):
+                return _Prepared(query, rarity, degraded="The embedding model reads English only.")
+            [embedding] = embedder.embed([query.text])
+    except UnavailableError as error:
+        return _Prepared(query, rarity, degraded=str(error))
+    from aforesaid.recall.meaning import Meaning
+
+    return _Prepared(query, rarity, Meaning(embedding, models.code_of(embedder), rarity))
+
+
+def _memories(tx: Transaction, scope: Scope, ranked: Sequence[Ranked]) -> dict[int, Memory]:
+    rows = memories.by_seq(tx, scope, [entry.passage.seq for entry in ranked])
+    return {row.seq: row.memory for row in rows}

@@ -1,0 +1,121 @@
+"""Work out what a prompt is asking for."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from aforesaid.recall import analyser
+from aforesaid.recall.passages import sentences
+from aforesaid.recall.periods import Period, periods
+
+_FOCUS_CHARS = 500
+_READ_CHARS = 10_000
+"""How much is read from each end of a very long prompt."""
+_MAX_PASTED_TERMS = 300
+_FOLLOW_UP_TERMS = 6
+_BORROWED, _PASTED = 0.7, 0.3
+"""What a term counts for when it comes from the previous turn, or from around the question."""
+
+_CHATTER = """
+    thanks thank thx ty ok okay k yes yeah yep yup sure nope please continue proceed go ahead keep
+    going carry next stop wait cancel look good great nice cool perfect awesome excellent fine lgtm
+    sound right correct work worked done hi hello hey bye goodbye morning evening night cheers lot
+    try retry got get see understood agree agreed makes sense never mind nevermind hmm huh oh ah wow
+    lol haha sorry well now let alright exactly indeed really appreciate help helpful job one ship
+    merci beaucoup gracias muchas danke schön vielen dank grazie obrigado obrigada oui ja nein sí
+    si bonjour hola hallo спасибо да нет привет 谢谢 好的 继续 你好 ありがとう はい 감사합니다
+"""
+_CHATTER_TERMS = frozenset(analyser.terms(_CHATTER))
+_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_POINTS_BACK = re.compile(
+    r"^(?:and|also|now|why|what about|how about)\b"
+    r"|\b(?:same|it|that|those|them|this|these|other|too|again|there|instead|as well)\b",
+    re.IGNORECASE,
+)
+_CUES = {
+    "reply": r"\b(?:you(?:'ve| had| have)?|did you) (?:\w+ly )?(?:said|say|told|tell|gave|give"
+    r"|wrote|write|made|\w+ed|suggest|recommend|mention)\b(?<!would you recommend)"
+    r"|\byour (?:\w+ )?(?:answer|advice|suggestion|recommendation)|\bremind me\b"
+    r"|\b(?:previous|last|earlier) (?:chat|conversation|discussion)",
+    "self": r"\b(?:i|my|me)\b",
+    "when": r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year|time)\b"
+    r"|\bhow many (?:day|week|month|year)s\b",
+    "amount": r"\bhow (?:many|much|often|old)\b",
+    "why": r"\bwhy\b|\breason|\bcaus",
+    "advice": r"\b(?:recommend|suggest|advice|advise|tips|ideas|should i|best|good)",
+}
+_CUE_PATTERNS = {cue: re.compile(pattern) for cue, pattern in _CUES.items()}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Query:
+    """A prompt, reduced to what is searched for."""
+
+    text: str
+    """What the embedder reads."""
+    terms: Mapping[str, float]
+    """Each term, and how much it counts before its rarity is known: 1 if the prompt stresses it."""
+    periods: tuple[Period, ...]
+    cues: frozenset[str]
+    """What sort of answer is wanted: keys of `_CUES`."""
+    is_chatter: bool
+    now: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rarity:
+    """How common a query's terms are among one user's passages."""
+
+    passages: int
+    mean_terms: float
+    counts: Mapping[int, int]
+
+    def of(self, code: int) -> float:
+        """A term's inverse document frequency, as in BM25 but steady in a tiny vault."""
+        count = self.counts.get(code, 0)
+        return math.log(1 + (self.passages + 20 - count) / (count + 0.5))
+
+
+def understand(prompt: str, *, now: datetime, previous: str | None = None) -> Query:
+    """Read a prompt. A short follow-up borrows from the `previous` one."""
+    if len(prompt) > 2 * _READ_CHARS:
+        prompt = f"{prompt[:_READ_CHARS]}\n{prompt[-_READ_CHARS:]}"
+    text = _focus(prompt)
+    own = dict.fromkeys(analyser.terms(text), 1.0)
+    named = tuple(periods(text, now.date()))
+    is_chatter = not named and own.keys() <= _CHATTER_TERMS
+    extra: dict[str, float] = {}
+    if len(prompt) > _FOCUS_CHARS:
+        extra = dict.fromkeys(analyser.terms(prompt)[-_MAX_PASTED_TERMS:], _PASTED)
+        is_chatter = is_chatter and not extra
+    elif previous and len(own) <= _FOLLOW_UP_TERMS and _POINTS_BACK.search(text):
+        earlier = _focus(previous[-_READ_CHARS:])
+        extra = dict.fromkeys(analyser.terms(earlier), _BORROWED)
+        is_chatter = is_chatter and not text.lower().startswith("why")
+        text = f"{text} {earlier}"
+    plain = text.lower().replace("’", "'")
+    return Query(
+        text=text,
+        terms=extra | own,
+        periods=named,
+        cues=frozenset(cue for cue, pattern in _CUE_PATTERNS.items() if pattern.search(plain)),
+        is_chatter=is_chatter,
+        now=now,
+    )
+
+
+def _focus(prompt: str) -> str:
+    """A short prompt whole; of a long one, the closing question or else both ends."""
+    if len(prompt) <= _FOCUS_CHARS:
+        return prompt.strip()
+    prose = _FENCED.sub("\n", prompt)
+    parts = [prose[start:stop].strip() for start, stop in sentences(prose, (0, len(prose)))]
+    if not parts:
+        return prompt[-_FOCUS_CHARS:].strip()
+    ends = [parts[i] for i in sorted({0, max(0, len(parts) - 2), len(parts) - 1})]
+    questions = " ".join(part for part in ends if part.endswith(("?", "？")))
+    if len(analyser.terms(questions)) >= 2:
+        return questions[-_FOCUS_CHARS:]
+    return " ".join(part[-_FOCUS_CHARS // 2 :] for part in ends)

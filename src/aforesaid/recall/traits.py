@@ -1,0 +1,56 @@
+"""What sort of thing a passage says, worked out once, when it is indexed."""
+
+import re
+
+from aforesaid.recall.language import is_english
+from aforesaid.store.passages import NOT_ENGLISH
+
+__all__ = ["NOT_ENGLISH", "traits_of"]
+
+ASKS = 1 << 1
+"""It holds a question."""
+STATES = 1 << 2
+"""It holds more than questions."""
+PERSONAL = 1 << 3
+"""The speaker tells of themselves."""
+PREFERS = 1 << 4
+"""The speaker states a taste, a habit or a constraint."""
+DATED = 1 << 5
+"""It says when, or for how long."""
+COUNTS = 1 << 6
+"""It holds a number."""
+EXPLAINS = 1 << 7
+"""It gives a reason."""
+CHANGES = 1 << 8
+"""It says that something is no longer as it was."""
+
+_PATTERNS = {
+    ASKS: r"[?？](?!\w)",
+    STATES: r"[.!。！](?:\s|$)|[^?？\s]\s*$",
+    PERSONAL: r"\b(?:i|my|we|our)\b",
+    PREFERS: (
+        r"\b(?:i|we)(?:'m|'d|'ve| am| have)?(?: \w+){0,2} (?:prefer\w*|avoid|dislike|hate|refuse"
+        r"|always|never|only|rather|allergic|aversion|averse|intoleran\w+|can(?:'t|not) (?:stand"
+        r"|eat|have|tolerate)|(?:don't|do not|not) (?:like|enjoy|eat|use|want|interested|a fan))\b"
+    ),
+    DATED: (
+        r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:last|next|this|past) "
+        r"(?:\w*day|night|morning|week\w*|month|year|summer|winter|spring|fall|autumn)"
+        r"|(?:day|week|month|year)s|january|february|march|april|june|july|august|september"
+        r"|october|november|december|(?:19|20)\d\d)\b"
+    ),
+    COUNTS: r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twice|dozen)\b",
+    EXPLAINS: r"\b(?:because|due to|so that|reason|caused?|that's why|which is why|to avoid)\b",
+    CHANGES: (
+        r"\b(?:now|no longer|anymore|instead|switched|changed|moved|migrated|replaced|raised"
+        r"|lowered|increased|reduced|updated|renamed|bumped)\b"
+    ),
+}
+_COMPILED = {trait: re.compile(pattern) for trait, pattern in _PATTERNS.items()}
+
+
+def traits_of(text: str) -> int:
+    """The bits of all the traits that a text has."""
+    plain = text.lower().replace("’", "'")
+    found = sum(trait for trait, pattern in _COMPILED.items() if pattern.search(plain))
+    return found if is_english(text) else found | NOT_ENGLISH

@@ -1,0 +1,209 @@
+"""Passages and the counts of their terms."""
+
+import struct
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from aforesaid.store.database import Row, Transaction
+from aforesaid.store.scope import Scope
+
+NOT_ENGLISH = 1
+"""The one bit of `traits` that the store knows, because it keeps a count of it."""
+
+_COLUMNS = """p.id, p.seq, p.start, p.stop, p.traits, p.first_day, p.last_day, p.terms,
+    m.id, m.kind, m.origin, m.speaker, m.thread, m.place, m.said_at"""
+
+
+class NewPassage(NamedTuple):
+    """A passage to be stored. See the second migration."""
+
+    seq: int
+    start: int
+    stop: int
+    traits: int
+    first_day: int | None
+    last_day: int | None
+    terms: Sequence[int]
+
+
+class Passage(NamedTuple):
+    """A stored passage, with as much of its memory as ranking needs."""
+
+    id: int
+    seq: int
+    start: int
+    stop: int
+    traits: int
+    first_day: int | None
+    last_day: int | None
+    packed_terms: bytes
+    memory_id: str
+    kind: str
+    origin: str
+    speaker: str | None
+    thread: int
+    place: int | None
+    said_at: int
+
+    @property
+    def terms(self) -> tuple[int, ...]:
+        return unpack(self.packed_terms)
+
+
+class Totals(NamedTuple):
+    """How much a partition holds."""
+
+    passages: int = 0
+    terms: int = 0
+    not_english: int = 0
+    removed: int = 0
+
+
+def unpack(packed: bytes) -> tuple[int, ...]:
+    """The term codes in a `terms` column."""
+    return struct.unpack(f"<{len(packed) // 4}i", packed)
+
+
+def add(tx: Transaction, partition: int, passages: Sequence[NewPassage]) -> None:
+    """Store passages, count their terms and queue them for the model."""
+    terms = {}
+    for passage in passages:
+        id = tx.value(
+            """INSERT INTO passages
+                   (vault, partition_id, seq, start, stop, traits, first_day, last_day, terms)
+               VALUES
+                   (:vault, :partition, :seq, :start, :stop, :traits, :first_day, :last_day, :terms)
+               RETURNING id""",
+            partition=partition,
+            **passage._asdict() | {"terms": struct.pack(f"<{len(passage.terms)}i", *passage.terms)},
+        )
+        terms[id] = set(passage.terms)
+    tx.run(
+        """INSERT INTO unembedded (vault, passage, partition_id)
+           SELECT vault, id, partition_id FROM passages WHERE vault = :vault AND id IN :ids""",
+        ids=list(terms),
+    )
+    tx.finder.add_terms(tx, partition, terms)
+    _count(tx, partition, [(passage.traits, passage.terms) for passage in passages], +1)
+
+
+def remove(tx: Transaction, partition: int, seqs: Collection[int]) -> None:
+    """Delete these memories' passages and every trace of them."""
+    rows = tx.rows(
+        "SELECT id, traits, terms FROM passages WHERE vault = :vault AND seq IN :seqs ORDER BY id",
+        seqs=seqs,
+    )
+    if not rows:
+        return
+    terms = {id: set(unpack(packed)) for id, _, packed in rows}
+    tx.finder.remove_terms(tx, partition, terms)
+    for table in ("unembedded", "vectors", "token_signs"):
+        tx.run(f"DELETE FROM {table} WHERE vault = :vault AND passage IN :ids", ids=list(terms))
+    tx.run("DELETE FROM passages WHERE vault = :vault AND id IN :ids", ids=list(terms))
+    _count(tx, partition, [(traits, unpack(packed)) for _, traits, packed in rows], -1)
+    tx.run(
+        """DELETE FROM term_counts WHERE vault = :vault AND partition_id = :partition
+           AND term IN :terms AND passages <= 0""",
+        partition=partition,
+        terms=list(set().union(*terms.values())),
+    )
+
+
+def clear(tx: Transaction) -> None:
+    """Delete all that is derived from the vault's text."""
+    tx.finder.clear(tx)
+    for table in ("unembedded", "vectors", "token_signs", "passages", "term_counts"):
+        tx.run(f"DELETE FROM {table} WHERE vault = :vault")
+    tx.run(
+        """UPDATE passage_totals SET passages = 0, terms = 0, not_english = 0, removed = removed + 1
+           WHERE vault = :vault"""
+    )
+
+
+def totals(tx: Transaction, partition: int | None = None) -> Totals:
+    """The totals of one partition, or of the whole vault."""
+    sums = ", ".join(f"coalesce(sum({name}), 0)" for name in Totals._fields)
+    one = "" if partition is None else "AND partition_id = :partition"
+    sql = f"SELECT {sums} FROM passage_totals WHERE vault = :vault {one}"
+    return Totals(*map(int, tx.rows(sql, partition=partition)[0]))
+
+
+def term_counts(tx: Transaction, partition: int, terms: Collection[int]) -> dict[int, int]:
+    """In how many of the partition's passages each term occurs, if in any."""
+    rows = tx.rows(
+        """SELECT term, passages FROM term_counts
+           WHERE vault = :vault AND partition_id = :partition AND term IN :terms""",
+        partition=partition,
+        terms=terms,
+    )
+    return dict(rows)
+
+
+def by_id(tx: Transaction, scope: Scope, ids: Sequence[int]) -> list[Passage]:
+    """Those of these passages that are in scope, in the order given."""
+    where, params = scope.where()
+    # A cross join fixes the order for SQLite, which would otherwise walk the whole partition.
+    rows = tx.rows(
+        f"""SELECT {_COLUMNS} FROM passages p CROSS JOIN memories m
+            WHERE p.vault = :vault AND p.id IN :ids AND m.seq = p.seq AND {where}""",
+        ids=ids,
+        **params,
+    )
+    found = {passage.id: passage for passage in _passages(rows)}
+    return [found[id] for id in ids if id in found]
+
+
+def around(
+    tx: Transaction, scope: Scope, seqs: Collection[int], *, reach: int, within_chars: int
+) -> list[Passage]:
+    """The opening passages of the messages up to `reach` places from these, themselves included."""
+    where, params = scope.where()
+    rows = tx.rows(
+        f"""SELECT {_COLUMNS} FROM passages p CROSS JOIN memories m
+            WHERE p.vault = :vault AND p.start < :within_chars AND m.seq = p.seq AND {where}
+            AND p.seq IN (
+                SELECT near.seq FROM memories seed CROSS JOIN memories near
+                WHERE seed.vault = :vault AND seed.seq IN :seqs AND near.thread = seed.thread
+                AND near.vault = :vault
+                AND near.place BETWEEN seed.place - :reach AND seed.place + :reach)""",
+        seqs=seqs,
+        reach=reach,
+        within_chars=within_chars,
+        **params,
+    )
+    return _passages(rows)
+
+
+def _passages(rows: list[Row]) -> list[Passage]:
+    return list(map(Passage._make, rows))
+
+
+def _count(
+    tx: Transaction, partition: int, passages: Sequence[tuple[int, Sequence[int]]], sign: int
+) -> None:
+    counts = Counter(term for _, terms in passages for term in set(terms))
+    tx.run_many(
+        """INSERT INTO term_counts (vault, partition_id, term, passages)
+           VALUES (:vault, :partition, :term, :change)
+           ON CONFLICT (vault, partition_id, term)
+           DO UPDATE SET passages = term_counts.passages + excluded.passages""",
+        (
+            {"partition": partition, "term": term, "change": sign * count}
+            for term, count in sorted(counts.items())
+        ),
+    )
+    tx.run(
+        """INSERT INTO passage_totals (vault, partition_id, passages, terms, not_english, removed)
+           VALUES (:vault, :partition, :passages, :terms, :not_english, :removed)
+           ON CONFLICT (vault, partition_id) DO UPDATE SET
+               passages = passage_totals.passages + excluded.passages,
+               terms = passage_totals.terms + excluded.terms,
+               not_english = passage_totals.not_english + excluded.not_english,
+               removed = passage_totals.removed + excluded.removed""",
+        partition=partition,
+        passages=sign * len(passages),
+        terms=sign * sum(len(terms) for _, terms in passages),
+        not_english=sign * sum(traits & NOT_ENGLISH for traits, _ in passages),
+        removed=int(sign < 0),
+    )

@@ -1,0 +1,127 @@
+"""The vectors of passages, and the queue of those that have none yet."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from aforesaid.store.database import Transaction
+
+
+class Waiting(NamedTuple):
+    """A passage that waits for the model, with the parts of its memory that make up its text."""
+
+    id: int
+    partition: int
+    seq: int
+    start: int
+    stop: int
+    traits: int
+
+
+class Encoded(NamedTuple):
+    """A passage's embedding as it is stored."""
+
+    vector: bytes
+    signs: bytes
+
+
+def waiting(
+    tx: Transaction, limit: int, partition: int | None, seqs: Collection[int] | None
+) -> list[Waiting]:
+    """The newest passages that wait, of one partition or of some memories if given."""
+    if seqs is not None:
+        narrow = "AND u.passage IN (SELECT id FROM passages WHERE vault = :vault AND seq IN :seqs)"
+    else:
+        narrow = "" if partition is None else "AND u.partition_id = :partition"
+    rows = tx.rows(
+        f"""SELECT p.id, p.partition_id, p.seq, p.start, p.stop, p.traits
+            FROM unembedded u CROSS JOIN passages p
+            WHERE u.vault = :vault AND p.id = u.passage {narrow}
+            ORDER BY u.passage DESC LIMIT :limit""",
+        partition=partition,
+        seqs=seqs,
+        limit=limit,
+    )
+    return list(map(Waiting._make, rows))
+
+
+def count_waiting(tx: Transaction) -> int:
+    """How many of the vault's passages wait."""
+    return int(tx.value("SELECT count(*) FROM unembedded WHERE vault = :vault"))
+
+
+def wording(tx: Transaction, seqs: Collection[int]) -> dict[int, tuple[str, ...]]:
+    """The speaker, text, reason and outcome of each memory, with "" for those that it lacks."""
+    rows = tx.rows(
+        """SELECT seq, speaker, text, because, outcome FROM memories
+           WHERE vault = :vault AND seq IN :seqs""",
+        seqs=seqs,
+    )
+    return {seq: tuple(part or "" for part in parts) for seq, *parts in rows}
+
+
+def put(tx: Transaction, partition: int, model: int, encoded: Mapping[int, Encoded | None]) -> None:
+    """Take passages off the queue, and store the embeddings of those that were still on it.
+
+    None stands for a passage that the model cannot read.
+    """
+    taken = tx.rows(
+        "DELETE FROM unembedded WHERE vault = :vault AND passage IN :ids RETURNING passage",
+        ids=list(encoded),
+    )
+    fresh = {id: value for (id,) in sorted(taken) if (value := encoded[id])}
+    shared = {"partition": partition, "model": model}
+    tx.run_many(
+        """INSERT INTO vectors (vault, partition_id, passage, model, vector)
+           VALUES (:vault, :partition, :id, :model, :vector) ON CONFLICT DO NOTHING""",
+        (shared | {"id": id, "vector": value.vector} for id, value in fresh.items()),
+    )
+    tx.run_many(
+        """INSERT INTO token_signs (vault, passage, model, signs)
+           VALUES (:vault, :id, :model, :signs) ON CONFLICT DO NOTHING""",
+        (shared | {"id": id, "signs": value.signs} for id, value in fresh.items() if value.signs),
+    )
+    tx.finder.add_vectors(tx, partition, model, {id: value.vector for id, value in fresh.items()})
+
+
+def requeue(tx: Transaction, model: int) -> None:
+    """Make the queue hold exactly the passages that have no vector from this model."""
+    tx.run("DELETE FROM unembedded WHERE vault = :vault")
+    tx.run(
+        """INSERT INTO unembedded (vault, passage, partition_id)
+           SELECT p.vault, p.id, p.partition_id FROM passages p
+           WHERE p.vault = :vault AND NOT EXISTS (
+               SELECT 1 FROM vectors v WHERE v.passage = p.id AND v.model = :model)
+           ON CONFLICT DO NOTHING""",
+        model=model,
+    )
+
+
+def drop_others(tx: Transaction, model: int, limit: int) -> int:
+    """Delete some of the vectors that other models made; 0 when none is left."""
+    rows = tx.rows(
+        "SELECT passage FROM vectors WHERE vault = :vault AND model <> :model LIMIT :limit",
+        model=model,
+        limit=limit,
+    )
+    for table in ("vectors", "token_signs"):
+        tx.run(
+            f"DELETE FROM {table} WHERE vault = :vault AND passage IN :ids AND model <> :model",
+            ids=[id for (id,) in rows],
+            model=model,
+        )
+    tx.run("UPDATE passage_totals SET removed = removed + 1 WHERE vault = :vault")
+    return len(rows)
+
+
+def vectors(tx: Transaction, model: int, ids: Collection[int]) -> dict[int, bytes]:
+    """The vectors that a model made of these passages."""
+    sql = """SELECT passage, vector FROM vectors
+             WHERE vault = :vault AND passage IN :ids AND model = :model"""
+    return dict(tx.rows(sql, ids=ids, model=model))
+
+
+def signs(tx: Transaction, model: int, ids: Collection[int]) -> dict[int, bytes]:
+    """The signs of the token vectors that a model made of these passages."""
+    sql = """SELECT passage, signs FROM token_signs
+             WHERE vault = :vault AND passage IN :ids AND model = :model"""
+    return dict(tx.rows(sql, ids=ids, model=model))
