@@ -1,0 +1,21 @@
+"""Cursor: our MCP server, in `mcp.json`."""
+
+from pathlib import Path
+
+from aforesaid.hosts.mcp_only import McpOnlyHost
+
+
+class Cursor(McpOnlyHost):
+    name = "cursor"
+    title = "Cursor"
+    program = "cursor"
+    allows_comments = True
+
+    def folder(self) -> Path:
+        return Path.home() / ".cursor"
+
+    def servers_file(self, project: Path | None) -> Path:
+        return (project / ".cursor" if project else self.folder()) / "mcp.json"
+
+
+HOST = Cursor()

@@ -1,0 +1,43 @@
+const MAX_OPEN_RUNS = 1000
+
+export default {
+  id: "aforesaid",
+  name: "Aforesaid",
+
+  register(api) {
+    // OpenClaw may register a plugin more than once in a process.
+    const runs = (globalThis[Symbol.for("aforesaid.runs")] ??= new Map())
+
+    const call = (hook, context, details) => {
+      const { commands, session, bindings = [] } = api.config ?? {}
+      const groupScopes = [session, ...bindings.map((one) => one.session)].map((one) => one?.groupScope)
+      const config = { owners: commands?.ownerAllowFrom, groupScopes }
+      return callHook({ hook, context, config, ...details })
+    }
+
+    api.on("before_prompt_build", async (event, context) => {
+      const prompt = event.currentUserMessage ?? event.prompt
+      const reply = await call("before_prompt_build", context, { prompt })
+      runs.set(context.runId, { prompt, context, owner: reply.owner })
+      if (runs.size > MAX_OPEN_RUNS) runs.delete(runs.keys().next().value)
+      if (reply.context) return { prependContext: reply.context }
+    })
+
+    api.on("agent_end", async (event, { runId }) => {
+      const run = runs.get(runId)
+      const message = event.messages.findLast(({ role }) => role === "assistant")
+      runs.delete(runId)
+      if (run) await call("agent_end", run.context, { prompt: run.prompt, message })
+    })
+
+    api.on("after_compaction", async (_event, context) => {
+      await call("after_compaction", runs.get(context.runId)?.context ?? context)
+    })
+
+    // Our MCP server opens the owner's memories, whoever is chatting.
+    api.on("before_tool_call", ({ toolName }, { runId }) => {
+      if (!toolName.includes("aforesaid") || runs.get(runId)?.owner) return
+      return { block: true, blockReason: "Only the owner may use these memory tools, in a private chat." }
+    })
+  },
+}
