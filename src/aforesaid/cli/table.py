@@ -23,9 +23,14 @@ SECTIONS: dict[str, list[Entry]] = {
         # import, export, and the lifecycle commands
     ],
     "Coding agents": [
-        # connect, disconnect, hook
+        Entry("connect", "connecting:connect", "Give a coding agent its memory."),
+        Entry(
+            "disconnect", "connecting:disconnect", "Take our entries out of an agent's settings."
+        ),
+        Entry("hook", "connecting:hook", "Handle one event of an agent (agents run this)."),
+        Entry("stop", "stopping:stop", "Stop the local server that agents share."),
     ],
     "Serve": [
-        # serve, stop, key, mcp, ui
+        # serve, key, mcp, ui
     ],
 }
