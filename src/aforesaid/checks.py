@@ -71,6 +71,11 @@ def number(value: object, name: str, *, most: int = MAX_PAGE) -> int:
     return value
 
 
+def page(limit: object, offset: object) -> tuple[int, int]:
+    """The limit and offset of a listing."""
+    return number(limit, "limit"), number(offset, "offset", most=2**62)
+
+
 def switch(value: object, name: str) -> bool:
     """True or False, and nothing that merely behaves like one."""
     if not isinstance(value, bool):

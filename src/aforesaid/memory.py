@@ -2,18 +2,29 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import Enum
 from typing import Any, Literal, TypeAlias, get_args
 
 NoteKind: TypeAlias = Literal["fact", "preference", "decision", "lesson", "reflection"]
 Kind: TypeAlias = Literal["message", NoteKind, "document"]
 Role: TypeAlias = Literal["user", "assistant"]
 Origin: TypeAlias = Literal["person", "model", "machine"]
+Change: TypeAlias = Literal["created", "edited", "outcome", "superseded", "retired", "reinstated"]
 
 NOTE_KINDS: tuple[NoteKind, ...] = get_args(NoteKind)
 KINDS: tuple[Kind, ...] = get_args(Kind)
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 
 SHORT_ID_LENGTH = 8
+
+
+class Unset(Enum):
+    """The default of an argument for which None means something."""
+
+    UNSET = "unset"
+
+
+UNSET = Unset.UNSET
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,7 +80,7 @@ class Version:
     """What a memory said from `written_at` on, and the change that made it so."""
 
     number: int
-    change: Literal["created", "edited", "outcome", "superseded", "retired", "reinstated"]
+    change: Change
     written_at: datetime
     text: str
     because: str | None = None

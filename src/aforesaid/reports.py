@@ -4,15 +4,11 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal, TypeAlias
 
-from aforesaid.memory import Memory
+from aforesaid.memory import Change, Memory
 
+ExportFormat: TypeAlias = Literal["jsonl", "markdown"]
 Action: TypeAlias = Literal[
-    "created",
-    "edited",
-    "outcome",
-    "superseded",
-    "retired",
-    "reinstated",
+    Change,
     "erased",
     "expired",
     "scrubbed",
@@ -49,7 +45,8 @@ class ForgetPreview:
     sample: list[Memory]
     """Up to 50 of what would go, matches first."""
     echoes: list[Memory]
-    """Answers that may repeat it, as it was injected into their turn. They stay unless asked."""
+    """Messages that may repeat it, and stay unless asked for: the answers of turns into which it
+    was injected, and the message that a note quotes."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -100,6 +100,34 @@ def by_key(tx: Transaction, scope: Scope, key: str) -> Stored | None:
     return rows[0] if rows else None
 
 
+def by_mark(tx: Transaction, scope: Scope, mark: int) -> list[Stored]:
+    """The memories whose first text bears this mark."""
+    return select(tx, scope, "AND m.mark = :mark", mark=mark)
+
+
+def nearest(
+    tx: Transaction, scope: Scope, thread: int, role: str, turn: str | None, at: int, within: int
+) -> Stored | None:
+    """A thread's message of a turn or, with no turn, the one stored nearest to a moment.
+
+    An answer is looked for only after the moment.
+    """
+    match = "m.turn = :turn" if turn else "m.stored_at BETWEEN :first AND :last"
+    rows = select(
+        tx,
+        scope,
+        f"AND m.thread = :thread AND m.role = :role AND {match}"
+        " ORDER BY abs(m.stored_at - :at), m.place LIMIT 1",
+        thread=thread,
+        role=role,
+        turn=turn,
+        at=at,
+        first=at if role == "assistant" else at - within,
+        last=at + within,
+    )
+    return rows[0] if rows else None
+
+
 def under_key(tx: Transaction, scope: Scope, prefix: str, limit: int, offset: int) -> list[Stored]:
     """The current documents whose key starts this way, in the order of their keys' bytes."""
     tail = (
@@ -147,10 +175,21 @@ def count(tx: Transaction, scope: Scope) -> int:
     return int(tx.value(f"SELECT count(*) FROM memories m WHERE {where}", **params))
 
 
+def any_at_all(tx: Transaction) -> bool:
+    """Whether the vault holds a memory, for any user."""
+    return bool(tx.value("SELECT 1 FROM memories WHERE vault = :vault LIMIT 1"))
+
+
 def known_ids(tx: Transaction, ids: Sequence[str]) -> set[str]:
     """Those of these ids that the vault holds, for any user."""
     rows = tx.rows("SELECT id FROM memories WHERE vault = :vault AND id IN :ids", ids=ids)
     return {id for (id,) in rows}
+
+
+def unindexed(tx: Transaction, seqs: Collection[int]) -> set[int]:
+    """Those of these rows that have no passages."""
+    rows = tx.rows("SELECT seq FROM passages WHERE vault = :vault AND seq IN :seqs", seqs=seqs)
+    return set(seqs).difference(seq for (seq,) in rows)
 
 
 def _link(tx: Transaction, row: Stored) -> None:

@@ -77,3 +77,23 @@ def merge_projects(tx: Transaction, partition: int, source: str, into: str) -> N
         source=source,
         target=into,
     )
+
+
+def project_for(tx: Transaction, partition: int, name: str) -> str:
+    """The project that a name stands for: itself, unless it was merged into another."""
+    sql = """SELECT project FROM project_aliases
+             WHERE vault = :vault AND partition_id = :partition AND alias = :name"""
+    return str(tx.value(sql, partition=partition, name=name) or name)
+
+
+def shared_key(tx: Transaction, partition: int, projects: tuple[str, str]) -> str | None:
+    """A document key that both projects use, if there is one."""
+    key: str | None = tx.value(
+        """SELECT key FROM memories
+           WHERE vault = :vault AND partition_id = :partition AND project IN :projects
+             AND key IS NOT NULL AND retired_at IS NULL
+           GROUP BY key HAVING count(*) > 1 LIMIT 1""",
+        partition=partition,
+        projects=projects,
+    )
+    return key

@@ -1,7 +1,7 @@
 """Which memories a call may see, as a condition on the `memories` table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from aforesaid.identity import label_of, thread_of
@@ -46,6 +46,14 @@ class Scope:
     as_of: int | None = None
     filters: Mapping[str, Any] = field(default_factory=dict)
     """Checked `Filters`, with times in microseconds and `kind` as a list."""
+
+    def unfiltered(self) -> "Scope":
+        """All that the same user has, retired or expired as well."""
+        return replace(self, projects=None, now=None, as_of=None, filters={"state": "any"})
+
+    def narrowed(self, **filters: Any) -> "Scope":
+        """The same scope with more checked filters."""
+        return replace(self, filters={**self.filters, **filters})
 
     def where(self) -> tuple[str, dict[str, Any]]:
         """The condition, on `memories` under the name `m`, and its parameters."""

@@ -105,6 +105,7 @@ class SqliteDatabase:
             prepare(copy)
             with self._own_writer(_LOCK_WAIT_MS) as live:
                 live.pragma("synchronous", "FULL")
+                _outrun(copy._writer, live)
                 with live.backup("main", copy._writer, "main") as pages:
                     pages.step()
         self.purge()
@@ -168,7 +169,7 @@ def open_copy(source: Path, staged: Path) -> SqliteDatabase:
             migrate.outstanding(_MIGRATIONS, applied, str(source))
             with copy.backup("main", backup, "main") as pages:
                 pages.step()
-            if (finding := copy.pragma("integrity_check(1)")) != "ok":
+            if (finding := copy.pragma("integrity_check", 1)) != "ok":
                 raise apsw.CorruptError(finding)
     except StorageError as error:
         if isinstance(error.__cause__, apsw.CorruptError):
@@ -177,6 +178,17 @@ def open_copy(source: Path, staged: Path) -> SqliteDatabase:
             ) from error
         raise
     return SqliteDatabase(staged)
+
+
+def _outrun(copy: apsw.Connection, live: apsw.Connection) -> None:
+    """Put a copy's counters past the live ones, so that no process trusts what it has cached."""
+    for name, last in live.execute("SELECT name, seq FROM sqlite_sequence").fetchall():
+        copy.execute("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", (last, name))
+        if not copy.changes():
+            copy.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (name, last))
+    for table, counter in (("partitions", "changes"), ("passage_totals", "removed")):
+        highest = live.execute(f"SELECT max({counter}) FROM {table}").get or 0
+        copy.execute(f"UPDATE {table} SET {counter} = {counter} + ?", (highest + 1,))
 
 
 def _applied(connection: apsw.Connection, path: Path) -> set[str]:

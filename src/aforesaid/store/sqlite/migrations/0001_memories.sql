@@ -64,6 +64,7 @@ CREATE TABLE memories (
 CREATE UNIQUE INDEX memories_by_id ON memories (id);
 CREATE INDEX memories_by_time ON memories (partition_id, said_at);
 CREATE INDEX memories_by_thread ON memories (thread, place);
+CREATE INDEX memories_by_mark ON memories (mark, thread);
 CREATE INDEX memories_notes ON memories (partition_id, said_at) WHERE kind <> 'message';
 CREATE INDEX memories_pinned ON memories (partition_id, said_at) WHERE pinned = 1;
 CREATE INDEX memories_expiring ON memories (expires_at) WHERE expires_at IS NOT NULL;
@@ -100,8 +101,8 @@ CREATE TABLE labels (
     PRIMARY KEY (seq, pair)
 ) STRICT, WITHOUT ROWID;
 
--- The identities of erased memories. A message with no turn id is known only by where it stood, so
--- its place is kept, with 16 bits of its mark: enough to line a thread up, too few to tell a text.
+-- The identities of erased memories. A message with no turn id is known only by its place and time,
+-- so those are kept, with 16 bits of its mark: enough to line a thread up, too few to tell a text.
 CREATE TABLE tombstones (
     vault     TEXT NOT NULL,
     id        TEXT NOT NULL PRIMARY KEY,
@@ -109,15 +110,16 @@ CREATE TABLE tombstones (
     thread    INTEGER NOT NULL,
     place     INTEGER,
     hint      INTEGER NOT NULL,
-    erased_at INTEGER NOT NULL
+    said_at   INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX tombstones_by_thread ON tombstones (thread, place);
 
 CREATE TABLE compactions (
     vault       TEXT NOT NULL,
-    thread      INTEGER NOT NULL PRIMARY KEY,
+    thread      INTEGER NOT NULL,
     last_seq    INTEGER NOT NULL,
-    last_number INTEGER NOT NULL
+    last_number INTEGER NOT NULL,
+    PRIMARY KEY (vault, thread)
 ) STRICT;
 
 CREATE TABLE audit (
@@ -145,7 +147,10 @@ CREATE TABLE audit_memories (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX audit_by_memory ON audit_memories (memory_id);
 
-CREATE TRIGGER audit_is_append_only BEFORE UPDATE ON audit
+-- Only `user_tag` ever changes, when a restore brings in entries made with another vault's salt.
+CREATE TRIGGER audit_is_never_changed BEFORE UPDATE OF done_at, action, surface, actor ON audit
+BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+CREATE TRIGGER audit_is_never_cut BEFORE DELETE ON audit
 BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
 
 CREATE TABLE leases (
@@ -155,3 +160,20 @@ CREATE TABLE leases (
     expires_at INTEGER NOT NULL,
     PRIMARY KEY (vault, job)
 ) STRICT, WITHOUT ROWID;
+
+-- Fixed statistics, so that every vault gets the plans that suit a large one. Without them SQLite
+-- takes a partition for ten rows, and scans it in preference to looking up a list of ids.
+ANALYZE sqlite_schema;
+INSERT INTO sqlite_stat1 (tbl, idx, stat) VALUES
+    ('memories', 'memories_by_id', '1000000 1'),
+    ('memories', 'memories_by_time', '1000000 500000 2'),
+    ('memories', 'memories_by_thread', '1000000 50 1'),
+    ('memories', 'memories_by_mark', '1000000 1 1'),
+    ('memories', 'memories_notes', '5000 2500 1'),
+    ('memories', 'memories_pinned', '20 10 1'),
+    ('memories', 'memories_expiring', '100 1'),
+    ('memories', 'memories_superseded', '100 1'),
+    ('memories', 'memories_by_key', '1000 500 100 1'),
+    ('audit', 'audit_by_user', '1000000 500000 1'),
+    ('audit', 'audit_by_thread', '1000000 20 1');
+ANALYZE sqlite_schema;

@@ -1,0 +1,101 @@
+"""Work that happens off a prompt's path, in whichever process holds its lease."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from aforesaid.core import Core
+from aforesaid.errors import AforesaidError
+from aforesaid.lifecycle import erase, upkeep
+from aforesaid.moments import SECOND, to_micros
+from aforesaid.recall import indexing
+from aforesaid.store import leases
+
+_IDLE_S = 15
+_EMBED_STEP = 64
+
+log = logging.getLogger("aforesaid")
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """`step` does a little and says how much. It is safe to run twice, and ends in `lease_s`."""
+
+    name: str
+    step: Callable[[Core], int]
+    lease_s: int = 20
+
+
+def _embed(core: Core) -> int:
+    return (
+        0 if core.settings.embedding == "off" else indexing.embed_pending(core, limit=_EMBED_STEP)
+    )
+
+
+JOBS = (
+    Job("sweep", erase.sweep),
+    Job("reindex", upkeep.resume_reindex),
+    Job("embed", _embed),
+)
+
+
+def work(core: Core, stop: threading.Event | None = None) -> int:
+    """Take turns at the jobs until none has work for us, and say how much was done."""
+    holder, total = os.urandom(8).hex(), 0
+    core.flush_backlog()
+    while not (stop and stop.is_set()):
+        done = sum(_step(core, job, holder) for job in JOBS)
+        if not done:
+            break
+        total += done
+    return total
+
+
+def _step(core: Core, job: Job, holder: str) -> int:
+    with core.database.write() as tx:
+        if not leases.take(tx, job.name, holder, to_micros(core.clock()), job.lease_s * SECOND):
+            return 0
+    try:
+        return job.step(core)
+    finally:
+        with core.database.write() as tx:
+            leases.release(tx, job.name, holder)
+
+
+class Worker:
+    """A thread that works when woken, and now and then in case another process left work."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = replace(core, surface="background", actor=None)
+        self._stop = threading.Event()
+        self.failure: str | None = None
+        """Why its last round failed, if it did."""
+        self._thread = threading.Thread(target=self._run, name="aforesaid-work", daemon=True)
+
+    def start(self) -> None:
+        """Start the thread."""
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Let the current step finish, and end the thread."""
+        self._stop.set()
+        self._core.wake.set()
+        if self._thread.is_alive() and self._thread is not threading.current_thread():
+            self._thread.join()
+
+    def _run(self) -> None:
+        while not self._stop.is_set():
+            self._core.wake.wait(_IDLE_S)
+            self._core.wake.clear()
+            if self._stop.is_set():
+                return
+            try:
+                work(self._core, self._stop)
+                self.failure = None
+            except Exception as error:  # noqa: BLE001 - the thread outlives a fault; status shows it
+                known = isinstance(error, AforesaidError)
+                self.failure = str(error) if known else f"Unexpected {type(error).__name__}"
+                log.warning("Background work failed: %s", self.failure)
+                self._stop.wait(1)

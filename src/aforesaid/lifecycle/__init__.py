@@ -1,0 +1,1 @@
+"""Correcting, retiring, erasing, auditing and moving what a vault holds."""

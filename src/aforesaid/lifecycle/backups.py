@@ -1,0 +1,57 @@
+"""Backups, and going back to one without undoing an erasure or losing the audit log."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from aforesaid.core import Core
+from aforesaid.lifecycle import erase
+from aforesaid.store import audit, memories, partitions, properties, threads
+from aforesaid.store.database import Database, Transaction
+
+_BATCH = 1000
+
+
+def backup(core: Core, target: Path) -> None:
+    """Copy the vault to a new file."""
+    core.flush_backlog()
+    core.database.backup(target.expanduser())
+    with core.database.write() as tx:
+        core.record(tx, "backed_up", None)
+
+
+def restore(core: Core, source: Path) -> None:
+    """Replace the vault's memories with a backup's."""
+    core.flush_backlog()
+    core.database.restore(source.expanduser(), partial(_carry_over, core))
+    erase.purge(core)
+    core.wake.set()
+
+
+def _carry_over(core: Core, staged: Database) -> None:
+    """Give the staged backup what a restore must not undo: the log, the policy and erasures."""
+    with core.database.read() as live, staged.write() as tx:
+        salt = properties.get(tx, "salt") or core.salt
+        users = partitions.users(tx)
+        if salt != core.salt:
+            for user in users:
+                audit.retag(tx, replace(core, salt=salt).user_tag(user), core.user_tag(user))
+            properties.put(tx, "salt", core.salt)
+        _copy_log(live, tx, after=audit.last_number(tx) if salt == core.salt else 0)
+        if policy := properties.get(live, "policy"):
+            properties.put(tx, "policy", policy)
+        tombstones = threads.tombstones(live)
+        threads.bury(tx, tombstones)
+        for user in users:
+            scope = core.whole_partition(tx, user)
+            tag = core.user_tag(user)
+            rows = memories.by_id(tx, scope, [t.id for t in tombstones if t.user_tag == tag])
+            erase.erase_with_derived(core, tx, scope, [row.seq for row in rows])
+        core.record(tx, "restored", None)
+
+
+def _copy_log(source: Transaction, target: Transaction, *, after: int) -> None:
+    for start in range(after, audit.last_number(source), _BATCH):
+        batch = audit.newest(source, limit=_BATCH, after=start, before=start + _BATCH + 1)
+        for entry in reversed(batch):
+            audit.append(target, entry)

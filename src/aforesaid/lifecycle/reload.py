@@ -1,0 +1,141 @@
+"""Importing an export. Running it again adds nothing, so a failed import is simply repeated."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from aforesaid import checks
+from aforesaid.core import Core
+from aforesaid.errors import AccessDeniedError, InvalidInputError
+from aforesaid.lifecycle import changes, records, rules, upkeep
+from aforesaid.lifecycle.export import FORMAT_NAME, FORMAT_VERSION
+from aforesaid.policy import Policy
+from aforesaid.recall import indexing
+from aforesaid.reports import Captured
+from aforesaid.store import memories, partitions, properties, threads, versions
+from aforesaid.store.database import Transaction
+from aforesaid.store.memories import Stored
+from aforesaid.store.scope import Scope
+from aforesaid.store.threads import Tombstone
+
+_BATCH = 200
+
+
+def load(core: Core, lines: Iterable[str], only_user: str | None) -> Captured:
+    """Add an export's contents. What comes before a bad line is kept."""
+    if isinstance(lines, str):
+        lines = lines.split("\n")
+    loader = _Loader(core, checks.label(only_user, "user"))
+    try:
+        for number, line in enumerate(lines, 1):
+            if line.strip("\ufeff \t\r\n"):
+                with _naming(number):
+                    loader.take(json.loads(line.removeprefix("\ufeff")))
+    finally:
+        loader.flush()
+    if not loader.ended:
+        raise InvalidInputError(
+            f"The export is cut short after {loader.seen} memories. Those were imported; import "
+            "a whole copy to add the rest."
+        )
+    changes.embed_all(core)
+    return Captured(added=loader.added, skipped=dict(loader.skipped))
+
+
+@contextmanager
+def _naming(number: int) -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise InvalidInputError(f"Line {number} of the export lacks {error}.") from error
+    except (AttributeError, RecursionError, TypeError, ValueError) as error:
+        raise InvalidInputError(f"Line {number} of the export is not valid: {error}") from error
+
+
+class _Loader:
+    def __init__(self, core: Core, only_user: str | None) -> None:
+        self._core, self._only_user = core, only_user
+        with core.database.read() as tx:
+            self._mask = properties.policy(tx).mask_secrets
+        self._batch: list[records.Exported] = []
+        self._stones: list[Tombstone] = []
+        self._started = self.ended = False
+        self.seen = self.added = 0
+        self.skipped: Counter[str] = Counter()
+
+    def take(self, record: Mapping[str, Any]) -> None:
+        kind = record.get("type")
+        if kind == "header" or not self._started:
+            _check_header(record)
+            self._started = True
+        self.ended = kind == "end"
+        user = checks.label(record.get("user"), "user")
+        if kind in ("memory", "alias", "tombstone") and self._only_user not in (None, user):
+            raise AccessDeniedError("The export holds another user's data.")
+        if len(self._batch) + len(self._stones) >= _BATCH or (
+            self._batch and self._batch[0].row.memory.user != user
+        ):
+            self.flush()
+        if kind == "memory":
+            self._batch.append(records.memory(record, mask=self._mask))
+            self.seen += 1
+        elif kind == "tombstone":
+            self._stones.append(records.tombstone(record, self._core.user_tag(user)))
+        elif kind == "alias":
+            upkeep.merge_projects(self._core, record["alias"], record["project"], user)
+        elif kind == "policy" and self._only_user is None:
+            self._adopt(Policy.from_json(json.dumps(record["policy"])))
+
+    def _adopt(self, policy: Policy) -> None:
+        """Only a new vault takes the export's rules: its retention could erase what others hold."""
+        with self._core.database.read() as tx:
+            is_new = properties.get(tx, "policy") is None and not memories.any_at_all(tx)
+        if is_new:
+            rules.adopt(self._core, policy)
+            self._mask = policy.mask_secrets
+
+    def flush(self) -> None:
+        batch, stones, self._batch, self._stones = self._batch, self._stones, [], []
+        if batch:
+            user = batch[0].row.memory.user
+            with self._core.writing(user) as tx:
+                self._insert(tx, self._core.whole_partition(tx, user), batch)
+        if stones:
+            with self._core.database.write() as tx:
+                held = memories.known_ids(tx, [stone.id for stone in stones])
+                threads.bury(tx, [stone for stone in stones if stone.id not in held])
+
+    def _insert(self, tx: Transaction, scope: Scope, batch: list[records.Exported]) -> None:
+        ids = [item.row.memory.id for item in batch]
+        cited = [id for item in batch for id in item.row.memory.cites]
+        erased, held = threads.buried(tx, ids + cited), memories.known_ids(tx, ids)
+        aliases = partitions.aliases(tx, scope.partition)
+        rows: list[Stored] = []
+        for item in batch:
+            memory = item.row.memory
+            memory = replace(memory, project=aliases.get(memory.project or "", memory.project))
+            shelf = replace(scope, projects=(memory.project or "",))
+            if memory.id in held:
+                self.skipped["duplicate"] += 1
+            elif erased.intersection((memory.id, *memory.cites)):
+                self.skipped["erased"] += 1
+            elif memory.key and not memory.retired_at and memories.by_key(tx, shelf, memory.key):
+                self.skipped["key taken"] += 1
+            else:
+                rows.append(memories.insert(tx, scope.partition, replace(item.row, memory=memory)))
+                versions.save(tx, rows[-1].seq, item.versions)
+                held.add(memory.id)
+        if rows:
+            indexing.index(tx, scope.partition, rows)
+            self._core.record(tx, "imported", scope.user, [row.memory.id for row in rows])
+            self.added += len(rows)
+
+
+def _check_header(record: Mapping[str, Any]) -> None:
+    if record.get("format") != FORMAT_NAME:
+        raise InvalidInputError("an Aforesaid export starts with its header, and this does not")
+    if record["version"] > FORMAT_VERSION:
+        raise InvalidInputError("a newer version of Aforesaid wrote it. Upgrade to import it.")

@@ -1,0 +1,32 @@
+"""From a location to the vault that is there."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+
+from aforesaid import moments
+from aforesaid.errors import InvalidInputError
+from aforesaid.runtime import Runtime
+from aforesaid.settings import Settings
+from aforesaid.store.database import open_database
+from aforesaid.vault import Vault
+
+
+def open(
+    location: str | os.PathLike[str] | None = None,
+    *,
+    key: str | None = None,
+    settings: Settings | None = None,
+    clock: Callable[[], datetime] = moments.now,
+    surface: str = "library",
+) -> Vault:
+    """Open the default vault, or the one at a path, a `postgresql://` URL or a server's URL.
+
+    A database vault is created if it is new. `key` opens a server's. `settings` defaults to
+    `Settings.load()`, and `surface` is how the audit log names this caller.
+    """
+    settings = settings or Settings.load()
+    where = settings.location if location is None else os.fspath(location)
+    if not where.strip():
+        raise InvalidInputError("The vault's location is empty. Give a path or a URL, or none.")
+    return Vault(Runtime(open_database(where), settings, clock, surface))

@@ -1,0 +1,78 @@
+"""Opening a database as a vault, and all that must be let go when it closes."""
+
+import logging
+import weakref
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from aforesaid.background import Worker
+from aforesaid.core import Core
+from aforesaid.embed import Embedders
+from aforesaid.errors import StorageError, UnavailableError
+from aforesaid.lifecycle import erase
+from aforesaid.settings import Settings
+from aforesaid.store import properties
+from aforesaid.store.database import Database
+
+log = logging.getLogger("aforesaid")
+
+
+class Runtime:
+    """Owns a database and its worker. They are released on `close`, or when nobody holds this."""
+
+    def __init__(
+        self,
+        database: Database,
+        settings: Settings,
+        clock: Callable[[], datetime],
+        surface: str,
+        before_erasing: Callable[[Any], object] = lambda vault: None,
+    ) -> None:
+        try:
+            self.core = Core(
+                database=database,
+                settings=settings,
+                clock=clock,
+                embedders=Embedders(settings),
+                salt=_salt(database),
+                surface=surface,
+            )
+        except BaseException:
+            database.close()
+            raise
+        self.before_erasing = before_erasing
+        """Given the vault, brings in what is still on its way there, so that it can be erased."""
+        self.worker = Worker(self.core)
+        self.close = weakref.finalize(self, _shut_down, self.core, self.worker)
+        if settings.embedding == "inline":
+            # A script may end before the worker's first round, and be all that opens the vault.
+            _attempt(lambda: erase.sweep(replace(self.core, surface="background")))
+        if settings.embedding == "background":
+            self.core.wake.set()
+        if settings.embedding != "off":
+            self.worker.start()
+
+
+def _salt(database: Database) -> str:
+    with database.read() as tx:
+        if salt := properties.get(tx, "salt"):
+            return salt
+    with database.write() as tx:
+        properties.ensure_salt(tx)
+        return str(properties.get(tx, "salt"))
+
+
+def _shut_down(core: Core, worker: Worker) -> None:
+    worker.stop()
+    _attempt(core.flush_backlog)
+    core.database.close()
+
+
+def _attempt(upkeep: Callable[[], object]) -> None:
+    """Run upkeep that must not keep a vault from opening or closing, as on a full disk."""
+    try:
+        upkeep()
+    except (StorageError, UnavailableError) as error:
+        log.warning("Upkeep was put off: %s", error)
