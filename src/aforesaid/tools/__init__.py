@@ -1,0 +1,58 @@
+"""What a model may do to one user's memories, for MCP and for every agent framework.
+
+A tool is the class of its arguments, and its docstring is what the model reads. No argument names
+a vault, a user or a project: the application fixes those in a `Toolbox`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from aforesaid.errors import AccessDeniedError, InvalidInputError
+from aforesaid.tools.instructions import INSTRUCTIONS, READING_INSTRUCTIONS
+from aforesaid.tools.reading import Fetch, ListMemories, Search
+from aforesaid.tools.tool import Reach, Reply, Tool
+from aforesaid.tools.writing import (
+    AddMemory,
+    DeleteMemory,
+    RecordOutcome,
+    SupersedeMemory,
+    UpdateMemory,
+)
+
+__all__ = ["INSTRUCTIONS", "READING_INSTRUCTIONS", "TOOLS", "Reply", "Tool", "Toolbox"]
+
+TOOLS: Mapping[str, type[Tool]] = {
+    tool.name: tool
+    for tool in (
+        Search,
+        Fetch,
+        ListMemories,
+        AddMemory,
+        UpdateMemory,
+        SupersedeMemory,
+        RecordOutcome,
+        DeleteMemory,
+    )
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Toolbox(Reach):
+    """The tools, bound to one user's memories. It costs nothing to make one for each call."""
+
+    read_only: bool = False
+
+    @property
+    def tools(self) -> list[type[Tool]]:
+        """The tools to offer."""
+        return [tool for tool in TOOLS.values() if not (self.read_only and tool.writes)]
+
+    def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Reply:
+        """Run a tool on a model's arguments. An `AforesaidError` is fit to show to the model."""
+        if name not in TOOLS:
+            offered = ", ".join(tool.name for tool in self.tools)
+            raise InvalidInputError(f"There is no tool {name!r:.60}. Use one of: {offered}.")
+        if self.read_only and TOOLS[name].writes:
+            raise AccessDeniedError("This connection may only read memories. Nothing was changed.")
+        return TOOLS[name].parse(arguments or {}).run(self)

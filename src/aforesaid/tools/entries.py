@@ -1,0 +1,44 @@
+"""Memories as a model reads them."""
+
+from aforesaid.memory import Memory
+from aforesaid.tools.tool import Reach, Reply
+
+_TITLE_CHARS = 80
+_EXCERPT_CHARS = 800
+_REASON_CHARS = 2000
+
+
+def citation(reach: Reach, memory: Memory) -> Reply:
+    """The three fields by which ChatGPT cites a result."""
+    title = _shortened(" ".join(memory.text[: 4 * _TITLE_CHARS].split()), _TITLE_CHARS)
+    return {"id": memory.id, "title": title, "url": reach.link_prefix + memory.id}
+
+
+def entry(memory: Memory, excerpt: str | None = None) -> Reply:
+    """A memory in brief. It is marked `partial` where there is more to fetch."""
+    text = excerpt or _shortened(memory.text, _EXCERPT_CHARS)
+    brief: Reply = {"id": memory.id, "text": text, **details(memory)}
+    return brief | ({"partial": True} if len(text) < len(memory.text.strip()) else {})
+
+
+def details(memory: Memory) -> dict[str, str]:
+    """All that is worth knowing about a memory besides its text."""
+    fields = {
+        "kind": memory.kind,
+        "said_at": memory.said_at.isoformat(timespec="minutes"),
+        "origin": memory.origin,
+        "speaker": memory.speaker,
+        "author": memory.author,
+        "source": memory.source,
+        "project": memory.project,
+        "key": memory.key,
+        "because": _shortened(memory.because or "", _REASON_CHARS),
+        "outcome": _shortened(memory.outcome or "", _REASON_CHARS),
+        "state": "retired" if memory.retired_at else "pinned" if memory.pinned else None,
+        "superseded_by": memory.superseded_by,
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def _shortened(text: str, most_chars: int) -> str:
+    return text if len(text) <= most_chars else text[: most_chars - 1] + "…"
