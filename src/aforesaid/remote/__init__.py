@@ -1,0 +1,1 @@
+"""A vault over HTTP: what the server and its Python client agree on, and that client."""

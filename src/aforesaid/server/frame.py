@@ -1,0 +1,73 @@
+"""What each part of the server is given to build on."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+
+from fastapi import FastAPI
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import HTTPConnection
+
+from aforesaid._version import __version__
+from aforesaid.server.access import Access, Gate, presented_key
+from aforesaid.server.config import Config
+from aforesaid.server.guards import BodyGuard, CallerGuard, origin_of
+from aforesaid.server.journal import Journal, Served
+from aforesaid.server.responses import handle_errors
+
+
+class Server:
+    """An application behind its guards. A part is a function that adds routes to `app`.
+
+    No route needs a key by itself: each one calls `access`.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.gate = Gate(config)
+        self.lifespans: list[Callable[[], AbstractAsyncContextManager[object]]] = []
+        """Entered in order at the start, and left in reverse while the vaults are still open."""
+        self.body_limits: dict[str, int] = {}
+        """Limits in bytes that replace the usual one, by the start of the path."""
+        self.cross_origin_paths: list[str] = []
+        """The starts of paths that any site's pages may call."""
+        self.observers: list[Callable[[Served], None]] = []
+        """Told of each request when it has ended."""
+        self.app = FastAPI(
+            title="Aforesaid",
+            version=__version__,
+            openapi_url=None,
+            redirect_slashes=False,
+            lifespan=self._running,
+        )
+        handle_errors(self.app)
+        self._add_guards()
+
+    async def access(
+        self, request: HTTPConnection, surface: str, secret: str | None = None
+    ) -> Access:
+        """Admit a request by the key in its headers, or by a `secret` found elsewhere in it."""
+        secret = secret or presented_key(request.headers)
+        access = await run_in_threadpool(self.gate.admit, secret, surface)
+        request.state.key_id = access.key.id
+        return access
+
+    def _add_guards(self) -> None:
+        """The last one added is the first that a request meets."""
+        app, config = self.app, self.config
+        app.add_middleware(BodyGuard, config, self.body_limits)
+        if origins := [origin_of(url) for url in config.allowed_origins]:
+            app.add_middleware(CORSMiddleware, origins, allow_methods=["*"], allow_headers=["*"])
+        app.add_middleware(CallerGuard, config, self.cross_origin_paths)
+        app.add_middleware(Journal, self.observers)
+
+    @asynccontextmanager
+    async def _running(self, app: FastAPI) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            if not self.config.local:
+                stack.callback(self.gate.catalogue.close)
+                stack.push_async_callback(run_in_threadpool, self.gate.vaults.close)
+                self.gate.vaults.start()
+            for lifespan in self.lifespans:
+                await stack.enter_async_context(lifespan())
+            yield

@@ -1,0 +1,28 @@
+"""The two routes that need no key, for load balancers and orchestrators."""
+
+from fastapi import APIRouter
+
+from aforesaid.errors import AforesaidError, UnavailableError
+from aforesaid.server.frame import Server
+
+
+def install(server: Server) -> None:
+    """Add `/health` and `/ready`."""
+    router = APIRouter(tags=["Operation"])
+
+    @router.get("/health")
+    async def health() -> dict[str, str]:
+        """Whether the process is alive."""
+        return {"status": "ok"}
+
+    @router.get("/ready")
+    def ready() -> dict[str, str]:
+        """Whether the database answers. Recall works by keywords while the model loads."""
+        try:
+            if not server.config.local:
+                server.gate.catalogue.vaults(limit=1)
+        except AforesaidError as error:
+            raise UnavailableError("The database does not answer.") from error
+        return {"status": "ready"}
+
+    server.app.include_router(router)
