@@ -22,9 +22,9 @@ vault_option = click.option(
 )
 
 
-def open_vault(location: str | None = None, **options: Any) -> Any:
+def open_vault(location: str | None = None, **options: Any) -> "aforesaid.Vault":
     """Open the vault that `--vault` names, else the one in the environment, else the default."""
-    return aforesaid.open(location, surface="cli", **options)  # type: ignore[attr-defined]
+    return aforesaid.open(location, surface="cli", **options)
 
 
 def agreed(question: str, *, yes: bool, default: bool = False) -> bool:

@@ -20,7 +20,7 @@ SECTIONS: dict[str, list[Entry]] = {
         # remember, recall, search, list, show, edit, forget, history
     ],
     "Move and maintain": [
-        # import, export, and the lifecycle commands
+        Entry("import", "importing:import_", "Import past conversations and notes."),
     ],
     "Coding agents": [
         Entry("connect", "connecting:connect", "Give a coding agent its memory."),

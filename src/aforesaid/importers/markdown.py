@@ -1,0 +1,75 @@
+"""Markdown cut into parts that each make sense alone."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+
+MAX_SECTION_CHARS = 100_000
+
+_MAX_HEADING_CHARS = 300
+_FRONT_MATTER = re.compile(
+    r"^---[ \t]*\n((?:[\w-]+[ \t]*:.*\n(?:(?:[ \t#].*|- .*)?\n)*+)++)---[ \t]*$\n?", re.MULTILINE
+)
+_FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*)", re.MULTILINE)
+_BLOCKS = MarkdownIt("commonmark").disable("inline")
+
+
+def documents(text: str) -> Iterator[tuple[dict[str, str], str]]:
+    """Each front matter's one-line fields, with the text that follows it.
+
+    A file is one document, unless it repeats front matter that has an `id`, as mem0's plugin does.
+    """
+    text = text.lstrip("\n")
+    if not (first := _FRONT_MATTER.match(text)):
+        yield {}, text
+        return
+    others = _FRONT_MATTER.finditer(text, first.end()) if "id" in _fields(first) else ()
+    starts = [first, *(match for match in others if "id" in _fields(match))]
+    ends = [*(match.start() for match in starts[1:]), len(text)]
+    for match, end in zip(starts, ends, strict=True):
+        yield _fields(match), text[match.end() : end]
+
+
+def _fields(front_matter: re.Match[str]) -> dict[str, str]:
+    pairs = _FIELD.findall(front_matter[1])
+    return {key.lower(): value.strip().strip("\"'") for key, value in pairs if value.strip()}
+
+
+def sections(text: str) -> Iterator[str]:
+    """The text under each heading, led by that heading and those that it falls under."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.split("\n")
+    headings = [
+        (token.map[0], token.map[1], int(token.tag[1]))
+        for token in _BLOCKS.parse(text)
+        if token.type == "heading_open" and token.level == 0 and token.map
+    ]
+    trail: dict[int, str] = {}
+    end_of_text = (len(lines), len(lines), 0)
+    for (start, body_start, level), (end, _, next_level) in pairwise(
+        [(0, 0, 0), *headings, end_of_text]
+    ):
+        heading = "\n".join(lines[start:body_start])
+        if len(heading) > _MAX_HEADING_CHARS:  # Too long to repeat, so it counts as text.
+            heading, body_start = "", start
+        trail = {above: trail[above] for above in trail if above < level} | {level: heading}
+        lead = "\n".join(filter(None, trail.values()))
+        if (body := "\n".join(lines[body_start:end]).strip("\n")).strip():
+            yield from (f"{lead}\n\n{piece}".strip("\n").rstrip() for piece in _pieces(body))
+        elif heading and next_level <= level:
+            yield lead
+
+
+def _pieces(body: str) -> Iterator[str]:
+    start = 0
+    while len(body) - start > MAX_SECTION_CHARS:
+        limit = start + MAX_SECTION_CHARS
+        gaps = (
+            body.rfind(gap, limit - MAX_SECTION_CHARS // 2, limit) for gap in ("\n\n", "\n", " ")
+        )
+        end = next((found for found in gaps if found > 0), limit)
+        yield body[start:end].strip("\n")
+        start = end
+    yield body[start:].strip("\n")

@@ -1,0 +1,134 @@
+"""Telling a file's format by its shape, and reading it."""
+
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import TextIO, TypeAlias
+
+from aforesaid.errors import InvalidInputError, TooLargeError
+from aforesaid.importers import database
+from aforesaid.importers.encoding import declared_encoding, guessed_encoding
+from aforesaid.importers.files import TEXT_SUFFIXES, File
+from aforesaid.importers.formats import DATABASE_FORMATS, JSON_FORMATS, claude_ai, notes
+from aforesaid.importers.items import Broken, Item, Skip
+from aforesaid.importers.jsonstream import read_records
+from aforesaid.importers.options import Options
+from aforesaid.importers.record import Record
+
+MAX_NOTES_CHARS = 16 << 20
+
+_MAX_RECORDS_TRIED = 1000
+_MAX_BYTES_TRIED = 16 << 20
+_STARTS_AS_JSON = re.compile(r'[\s\ufeff]*(\[\s*)?\{\s*"')
+_KNOWN = (
+    "Known: ChatGPT and Claude.ai exports, the histories of coding agents, mem0's get_all, "
+    'JSON Lines of {"role", "content"}, our own export, and .md or .txt notes.'
+)
+
+Reading: TypeAlias = tuple[str, Iterable[Item]]
+"""A format's title, and the items that are read as they are asked for."""
+
+
+class UnknownFormatError(InvalidInputError):
+    """The file is readable, but not a kind that we import."""
+
+
+class Reader:
+    """Reads one file. What it passes over before a format sees it goes to `aside`."""
+
+    def __init__(
+        self,
+        file: File,
+        options: Options,
+        *,
+        aside: Callable[[Skip | Broken], None],
+        warn: Callable[[str], None],
+    ) -> None:
+        self._file = file
+        self._options = options
+        self._aside = aside
+        self._warn = warn
+
+    @contextmanager
+    def open(self, advance: Callable[[int], None]) -> Iterator[Reading]:
+        """Start reading, or raise `UnknownFormatError`."""
+        with self._file.open(advance) as stream:
+            head = stream.peek()
+            if head.startswith(database.MAGIC):
+                with self._database() as reading:
+                    yield reading
+                return
+            if head.startswith(b"PK\x03\x04"):
+                raise InvalidInputError("a zip cannot be read as a stream. Give its path.")
+            encoding = self._options.encoding or declared_encoding(head) or self._guess(head)
+            text = io.TextIOWrapper(stream, encoding, errors="replace")
+            start = head.decode(encoding, "replace")
+            if _STARTS_AS_JSON.match(start) or self._file.suffix not in TEXT_SUFFIXES:
+                yield self._json(text)
+            else:
+                yield self._notes(text)
+
+    def _guess(self, head: bytes) -> str:
+        if b"\0" in head or (encoding := guessed_encoding(head)) is None:
+            raise UnknownFormatError(f"this is not text. {_KNOWN}")
+        self._warn(f"not UTF-8, so it was read as {encoding}. --encoding names another.")
+        return encoding
+
+    @contextmanager
+    def _database(self) -> Iterator[Reading]:
+        if self._file.path is None:
+            raise InvalidInputError("a database must be a file on disk. Unpack it first.")
+        with database.open_database(self._file.path) as connection:
+            tables = database.tables(connection)
+            for format in DATABASE_FORMATS:
+                if tables >= format.TABLES:
+                    yield format.TITLE, format.read_database(connection, self._file)
+                    return
+        raise UnknownFormatError(
+            "this SQLite file is neither OpenCode's nor OpenClaw's history. "
+            "To import another vault, use `aforesaid export` on it first."
+        )
+
+    def _notes(self, stream: TextIO) -> Reading:
+        text = stream.read(MAX_NOTES_CHARS + 1).removeprefix("\ufeff").removesuffix("\x1a")
+        if len(text) > MAX_NOTES_CHARS:
+            raise TooLargeError(
+                f"over the limit of {MAX_NOTES_CHARS >> 20} MiB for notes. Split it."
+            )
+        if text.count("\0") > len(text) / 10:
+            raise UnknownFormatError(f"this is not text. {_KNOWN}")
+        return notes.TITLE, notes.read_text(text, self._file, self._options.date_order)
+
+    def _json(self, stream: TextIO) -> Reading:
+        entries = read_records(stream, self._options.date_order)
+        tried: list[Record | Skip | Broken] = []
+        for entry in entries:
+            tried.append(entry)
+            if isinstance(entry, Record):
+                for format in JSON_FORMATS:
+                    if format.recognises(entry):
+                        records = self._records(chain(tried, entries))
+                        return format.TITLE, format.read(records, self._file)
+            if len(tried) >= _MAX_RECORDS_TRIED or stream.buffer.tell() >= _MAX_BYTES_TRIED:
+                break
+        raise UnknownFormatError(_why_unknown(tried))
+
+    def _records(self, entries: Iterable[Record | Skip | Broken]) -> Iterator[Record]:
+        for entry in entries:
+            if isinstance(entry, Record):
+                yield entry
+            else:
+                self._aside(entry)
+
+
+def _why_unknown(tried: list[Record | Skip | Broken]) -> str:
+    if record := next((entry for entry in tried if isinstance(entry, Record)), None):
+        keys = ", ".join(list(record.fields)[:6])
+        return claude_ai.manifest_advice(record) or (
+            f"JSON of no known shape: its first record has the keys {keys:.200}. {_KNOWN}"
+        )
+    if broken := next((entry for entry in tried if isinstance(entry, Broken)), None):
+        return f"{broken.reason}. {_KNOWN}"
+    return "it holds nothing to import."

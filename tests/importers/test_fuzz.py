@@ -1,0 +1,124 @@
+"""Seeded damage: a reader may refuse a file, and may not crash on one."""
+
+import json
+import random
+import re
+from contextlib import suppress
+
+import pytest
+
+from aforesaid.errors import InvalidInputError
+from aforesaid.importers.items import Message, Note
+from aforesaid.importers.times import parse_time
+from tests.support import histories as h
+from tests.support.reading import read
+
+ROUNDS = 150
+ODD = [
+    None,
+    True,
+    0,
+    -1,
+    1e308,
+    10**30,
+    "",
+    "x",
+    "\0",
+    "\ud83c",
+    "root",
+    [],
+    [None],
+    [[]],
+    {},
+    {"": {}},
+]
+SAMPLES = {source: build() for source, build in h.FORMATS.items()} | {
+    "mem0": [{"id": "m", "memory": "x", "created_at": h.iso(0), "metadata": {"a": 1}}],
+    "memories": [
+        {"project_memories": {"p": "x"}, "memory_files": [{"content": "x", "updated_at": 1}]}
+    ],
+    "threads": [{"messages": h.chat()}],
+}
+
+
+def places(value):
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from places(value[key])
+
+
+def survivors(data, name="file.json"):
+    try:
+        kept = read(data, name).of(Message | Note)
+    except InvalidInputError as error:
+        assert str(error)
+        return 0
+    for item in kept:
+        assert isinstance(item.text, str)
+        assert item.said_at is None or item.said_at.utcoffset() is not None
+    return len(kept)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_fields_of_any_type(name):
+    rng, kept = random.Random(name), 0
+    for _ in range(ROUNDS):
+        records = json.loads(json.dumps(SAMPLES[name]))
+        for holder, key in rng.sample(list(places(records)), rng.randint(1, 4)):
+            holder[key] = rng.choice(ODD)
+        kept += survivors(records)
+    assert kept
+
+
+@pytest.mark.parametrize("name", [*SAMPLES, "notes"])
+def test_damaged_bytes(name):
+    rng, kept = random.Random(name), 0
+    notes = "---\nid: 1\ndate: 2024-03-01\n---\n# A\n```\nb\n```\n## C\n> d\n---\nid: 2\n---\ne\n"
+    for _ in range(ROUNDS):
+        text = notes if name == "notes" else rng.choice([json.dumps, h.json_lines])(SAMPLES[name])
+        data = bytearray(text.encode())
+        for _ in range(rng.randint(1, 4)):
+            start = rng.randrange(len(data) + 1)
+            data[start : start + rng.choice([0, 1, 9, 999])] = rng.choices(
+                b'{}[]",:\\\n#-\0x', k=rng.randrange(3)
+            )
+        kept += survivors(bytes(data), "a.md" if name == "notes" else "a.json")
+    assert kept
+
+
+def test_times_made_of_the_pieces_of_times():
+    rng, parsed = random.Random(0), 0
+    pieces = re.findall(r"\w+|\W", "2024-03-01T09:30:00.5+99:00 Z Mar 1st pm GMT/1e999,inf ٣ ² 0")
+    for _ in range(3000):
+        with suppress(InvalidInputError):
+            text = rng.choice(["", "2024-03-01 "]) + "".join(
+                rng.choices(pieces, k=rng.randint(1, 9))
+            )
+            if moment := parse_time(text):
+                parsed += 1
+                assert moment.utcoffset() is not None
+    assert parsed
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "\ue200",
+        "\ue200entity\ue202",
+        "【1",
+        "【1†",
+        " ",
+        "<hook_context>",
+        "---\na: b\n",
+        "a: b\n\n",
+    ],
+)
+def test_repeated_openings_do_not_make_a_pattern_backtrack(unit):
+    """At this size a quadratic pattern would run past the suite's timeout."""
+    text = f"x{unit * (1_000_000 // len(unit))}x"
+    if "\n" in unit:
+        assert read(f"---\nid: 1\n---\n```\n---\n{text[1:]}", "a.md").texts
+    else:
+        assert len(read(h.chatgpt([(text, text)])).texts) == 2
+        assert read(h.gemini([(text, text)])).texts
