@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 
 from aforesaid import moments
 from aforesaid.errors import InvalidInputError
 from aforesaid.runtime import Runtime
 from aforesaid.settings import Settings
+from aforesaid.spool import Spool
 from aforesaid.store.database import open_database
 from aforesaid.vault import Vault
 
@@ -29,4 +31,5 @@ def open(
     where = settings.location if location is None else os.fspath(location)
     if not where.strip():
         raise InvalidInputError("The vault's location is empty. Give a path or a URL, or none.")
-    return Vault(Runtime(open_database(where), settings, clock, surface))
+    spool = Spool(replace(settings, vault=where))
+    return Vault(Runtime(open_database(where), settings, clock, surface, spool.drain))

@@ -33,6 +33,8 @@ class Settings:
     """Whether a session's first prompt is told where the project left off."""
     excluded_folders: tuple[str, ...] = ()
     """Folders in which hooks and importers capture nothing."""
+    idle_exit_s: float = 1800
+    """How long the local server stays once it has nothing to do."""
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:

@@ -50,7 +50,7 @@ class Profile:
     def run(self, *arguments, input=b"", status=0, **variables):
         """Run `aforesaid` in a new process, check its exit status, and return its output."""
         done = subprocess.run(
-            [sys.executable, "-m", "aforesaid", *arguments],
+            [sys.executable, "-P", "-m", "aforesaid", *arguments],
             cwd=self.project,
             env=self.environment | variables,
             input=input,
@@ -84,9 +84,16 @@ class Profile:
 
     def open_vault(self):
         """The user's vault, without the embedding model."""
-        from aforesaid.settings import Settings
+        return aforesaid.open(settings=aforesaid.Settings(home=self.data, embedding="off"))
 
-        return aforesaid.open(settings=Settings(home=self.data, embedding="off"))
+    def status(self):
+        """What `aforesaid status --json` says."""
+        return json.loads(self.run("status", "--json"))
+
+    def wait_for_the_model(self):
+        """Wait until the local server has embedded all that the vault holds."""
+        with self.open_vault() as vault:
+            wait_until(lambda: (index := vault.admin.status().index).embedded == index.passages)
 
     def texts(self, **filters):
         """The text of every message in the vault, sorted."""

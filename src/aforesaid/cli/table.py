@@ -14,7 +14,9 @@ class Entry(NamedTuple):
 
 SECTIONS: dict[str, list[Entry]] = {
     "Get started": [
-        # setup, check, status
+        Entry("setup", "setup:setup", "Fetch the model, connect your agents and check."),
+        Entry("check", "checking:check", "Test that a new session remembers the last one."),
+        Entry("status", "status:status", "Show the vault, the agents and recent failures."),
     ],
     "Memories": [
         # remember, recall, search, list, show, edit, forget, history

@@ -45,7 +45,7 @@ def _handle(host: str) -> None:
         _record(host, f"The event is over the limit of {MAX_EVENT_BYTES >> 20} MB; it was skipped.")
         return
 
-    call = pack_call(host, event)
+    call = pack_call(host, deadline_s, event)
     has_time = True
     server = address.read()
     if server and not server.is_outdated and not _is_resting():
@@ -64,13 +64,13 @@ def _handle(host: str) -> None:
     fallback.handle(call, on_safe=at_risk.release, on_reply=_print, server_is_mute=not has_time)
 
 
-def pack_call(host: str, event: bytes) -> bytes:
-    """The host's name, our environment variables and the event, as `call.Call` reads them."""
+def pack_call(host: str, deadline_s: float, event: bytes) -> bytes:
+    """An event with what only this process knows, as `call.Envelope` unpacks it."""
     variables = {name: value for name, value in os.environ.items() if name.startswith("AFORESAID_")}
     if (location := variables.get("AFORESAID_VAULT")) and "://" not in location:
         variables["AFORESAID_VAULT"] = os.path.abspath(os.path.expanduser(location))
-    head = "\0".join([host, *(f"{name}={value}" for name, value in variables.items())])
-    return os.fsencode(head) + b"\0\0" + event
+    assignments = (f"{name}={value}" for name, value in variables.items())
+    return os.fsencode("\0".join([host, str(deadline_s), *assignments])) + b"\0\0" + event
 
 
 def _deadline_s(host: str) -> float:

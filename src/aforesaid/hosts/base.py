@@ -107,12 +107,11 @@ class Host(ABC):
         """That command for a shell. It succeeds even after an uninstall, or hosts drop prompts."""
         return f"{shlex.join(self.hook_arguments())} || true"
 
-
-def mcp_server() -> Json:
-    """Our MCP server, in the shape that most hosts' settings give one."""
-    command, *arguments = _our_command()
-    environment = {"env": {"AFORESAID_HOME": paths.home()}} if _chosen_home() else {}
-    return {"command": command, "args": [*arguments, "mcp"], **environment}
+    def mcp_server(self) -> Json:
+        """Our MCP server, in the shape that most hosts' settings give one."""
+        command, *arguments = _our_command()
+        environment = {"env": {"AFORESAID_HOME": paths.home()}} if _chosen_home() else {}
+        return {"command": command, "args": [*arguments, "mcp", "--host", self.name], **environment}
 
 
 def folder_from(variable: str, default: str | Path) -> Path:

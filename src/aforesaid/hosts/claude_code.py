@@ -15,7 +15,6 @@ from aforesaid.hosts.base import (
     Json,
     folder_from,
     list_at,
-    mcp_server,
     non_empty,
     object_at,
     text_at,
@@ -27,7 +26,13 @@ from aforesaid.hosts.transcripts import newest_records
 if TYPE_CHECKING:
     from aforesaid.hosts.editing.draft import Draft
 
-_MACHINE_OPENINGS = ("<command-", "<local-command-", "<bash-", "<task-notification>")
+_MACHINE_OPENINGS = (
+    "<command-",
+    "<local-command-",
+    "<bash-",
+    "<task-notification>",
+    "[Request interrupted by user",
+)
 _BARE_COMMAND = re.compile(r"/[\w:-]+")
 
 
@@ -95,7 +100,7 @@ class ClaudeCode(Host):
 
     def add_mcp(self, draft: "Draft", project: Path | None) -> None:
         with draft.json(self._state()) as state:
-            entries.merge(state, _mcp_keys(project), {"type": "stdio", **mcp_server()})
+            entries.merge(state, _mcp_keys(project), {"type": "stdio", **self.mcp_server()})
 
     def remove_mcp(self, draft: "Draft", project: Path | None) -> None:
         with draft.json(self._state()) as state:

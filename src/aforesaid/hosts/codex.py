@@ -16,7 +16,6 @@ from aforesaid.hosts.base import (
     Json,
     folder_from,
     list_at,
-    mcp_server,
     object_at,
     text_at,
     text_of,
@@ -88,7 +87,7 @@ class Codex(Host):
 
     def add_mcp(self, draft: "Draft", project: Path | None) -> None:
         with draft.toml(self._file("config.toml", project)) as config:
-            entries.merge(config, _MCP_KEYS, mcp_server())
+            entries.merge(config, _MCP_KEYS, self.mcp_server())
 
     def remove_mcp(self, draft: "Draft", project: Path | None) -> None:
         with draft.toml(self._file("config.toml", project)) as config:

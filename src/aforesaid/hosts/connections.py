@@ -42,6 +42,7 @@ class Connection:
     title: str
     project: Path | None = None
     connected: bool = False
+    hooks: bool = False
     mcp: bool = False
     last_fired: datetime | None = None
     problem: str | None = None
@@ -134,6 +135,7 @@ def _inspect(host: Host, project: Path | None, since: datetime | None) -> Connec
         title=host.title,
         project=project,
         connected=True,
+        hooks=host.has_hooks,
         mcp=has_mcp,
         last_fired=last_fired,
         problem=problem,

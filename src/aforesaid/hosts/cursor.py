@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from aforesaid.hosts.base import Json
 from aforesaid.hosts.mcp_only import McpOnlyHost
 
 
@@ -13,6 +14,11 @@ class Cursor(McpOnlyHost):
 
     def folder(self) -> Path:
         return Path.home() / ".cursor"
+
+    def mcp_server(self) -> Json:
+        server = super().mcp_server()
+        server["args"] += ["--folder", "${workspaceFolder}"]  # Cursor starts servers elsewhere.
+        return server
 
     def servers_file(self, project: Path | None) -> Path:
         return (project / ".cursor" if project else self.folder()) / "mcp.json"

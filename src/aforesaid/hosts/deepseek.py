@@ -12,7 +12,6 @@ from aforesaid.hosts.base import (
     Json,
     folder_from,
     list_at,
-    mcp_server,
     non_empty,
     object_at,
     text_at,
@@ -64,7 +63,7 @@ class DeepSeek(Host):
         draft.own(self._plugin(), None)
 
     def add_mcp(self, draft: "Draft", project: Path | None) -> None:
-        config = {"serverName": OUR_NAME, "transport": "stdio", **mcp_server()}
+        config = {"serverName": OUR_NAME, "transport": "stdio", **self.mcp_server()}
         self._set_row(draft, _MCP_ID, {"name": "@deepseek-ai/dsh-mcp-client", "config": config})
 
     def remove_mcp(self, draft: "Draft", project: Path | None) -> None:

@@ -13,7 +13,6 @@ from aforesaid.hosts.base import (
     Json,
     folder_from,
     list_at,
-    mcp_server,
     non_empty,
     object_at,
     text_at,
@@ -81,7 +80,7 @@ class Gemini(Host):
 
     def add_mcp(self, draft: "Draft", project: Path | None) -> None:
         with draft.json(self._settings(project), lenient=True) as settings:
-            entries.merge(settings, _MCP_KEYS, mcp_server())
+            entries.merge(settings, _MCP_KEYS, self.mcp_server())
 
     def remove_mcp(self, draft: "Draft", project: Path | None) -> None:
         with draft.json(self._settings(project), lenient=True) as settings:

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aforesaid.hosts.base import OUR_NAME, Host, mcp_server
+from aforesaid.hosts.base import OUR_NAME, Host
 from aforesaid.hosts.editing import entries
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class McpOnlyHost(Host):
 
     def add_mcp(self, draft: "Draft", project: Path | None) -> None:
         with draft.json(self.servers_file(project), lenient=self.allows_comments) as config:
-            entries.merge(config, _MCP_KEYS, mcp_server())
+            entries.merge(config, _MCP_KEYS, self.mcp_server())
 
     def remove_mcp(self, draft: "Draft", project: Path | None) -> None:
         with draft.json(self.servers_file(project), lenient=self.allows_comments) as config:

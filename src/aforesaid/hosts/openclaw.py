@@ -13,7 +13,6 @@ from aforesaid.hosts.base import (
     Json,
     folder_from,
     list_at,
-    mcp_server,
     non_empty,
     object_at,
     text_at,
@@ -97,7 +96,7 @@ class OpenClaw(Host):
 
     def add_mcp(self, draft: "Draft", project: Path | None) -> None:
         with draft.json(self._config(), lenient=True) as config:
-            entries.merge(config, _MCP_KEYS, mcp_server())
+            entries.merge(config, _MCP_KEYS, self.mcp_server())
 
     def remove_mcp(self, draft: "Draft", project: Path | None) -> None:
         with draft.json(self._config(), lenient=True) as config:

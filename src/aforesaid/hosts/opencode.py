@@ -12,7 +12,6 @@ from aforesaid.hosts.base import (
     Json,
     folder_from,
     list_at,
-    mcp_server,
     non_empty,
     object_at,
     text_at,
@@ -75,7 +74,7 @@ class OpenCode(Host):
         draft.own(self._plugin(project), None)
 
     def add_mcp(self, draft: "Draft", project: Path | None) -> None:
-        server = mcp_server()
+        server = self.mcp_server()
         entry = {"type": "local", "command": [server["command"], *server["args"]]}
         if "env" in server:
             entry["environment"] = server["env"]

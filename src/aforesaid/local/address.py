@@ -5,7 +5,8 @@ Hooks import this on every prompt, so it imports next to nothing.
 
 import os
 
-from aforesaid import _version, paths
+import aforesaid._version as _version
+import aforesaid.paths as paths
 
 
 class Address:

@@ -37,7 +37,7 @@ def start() -> None:
     The new process leaves a healthy server of our release or a later one in place, and replaces
     any other. Nothing happens while another start is under way.
     """
-    if (lock := try_lock(START_LOCK)) is None:
+    if (lock := _try_lock(START_LOCK)) is None:
         return
     environment = {k: v for k, v in os.environ.items() if k not in _PER_CALLER_VARIABLES}
     with lock, open(address.run_path("server.log"), "ab") as log:
@@ -93,11 +93,28 @@ def running_pid() -> int | None:
     if not is_held(SERVER_LOCK):
         return None
     with open(address.run_path(SERVER_LOCK), "rb") as file:
-        written = file.read()
-    return int(written) if written.isdigit() else None
+        pid, _, namespace = file.read().decode("ascii", "replace").partition(" ")
+    return int(pid) if pid.isdigit() and namespace == _pid_namespace() else None
 
 
-def try_lock(name: str) -> BinaryIO | None:
+def claim_server_lock() -> BinaryIO | None:
+    """Become the server of this home folder, if it has none."""
+    if lock := _try_lock(SERVER_LOCK):
+        lock.truncate(0)
+        lock.write(f"{os.getpid()} {_pid_namespace()}".encode())
+    return lock
+
+
+def is_held(name: str) -> bool:
+    """Whether some process holds a lock."""
+    try:
+        with open(address.run_path(name), "rb") as file:
+            return not _acquire(file, fcntl.LOCK_SH)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+def _try_lock(name: str) -> BinaryIO | None:
     """Take a lock, which lasts until the file is closed. None if another process has it."""
     address.make_run_folder()
     file = open(address.run_path(name), "ab", buffering=0)  # noqa: SIM115
@@ -108,13 +125,12 @@ def try_lock(name: str) -> BinaryIO | None:
     return None
 
 
-def is_held(name: str) -> bool:
-    """Whether some process holds a lock."""
+def _pid_namespace() -> str:
+    """Tells containers that share a home folder apart, as an id means nothing in another."""
     try:
-        with open(address.run_path(name), "rb") as file:
-            return not _acquire(file, fcntl.LOCK_SH)
-    except (FileNotFoundError, NotADirectoryError):
-        return False
+        return os.readlink("/proc/self/ns/pid")
+    except OSError:
+        return ""
 
 
 def _acquire(file: BinaryIO, mode: int) -> bool:

@@ -1,0 +1,87 @@
+"""`check`."""
+
+from dataclasses import replace
+
+import click
+
+from aforesaid import opening
+from aforesaid.cli.options import json_option
+from aforesaid.cli.output import console, counted, print_json
+from aforesaid.embed import Embedders
+from aforesaid.errors import AforesaidError
+from aforesaid.hosts import connections, selftest
+from aforesaid.hosts.selftest import Finding
+from aforesaid.settings import Settings
+
+_STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
+
+
+@click.command()
+@json_option
+def check(as_json: bool) -> None:
+    """Test that a new session remembers the last one, and say what to do if it does not.
+
+    The test runs the real hook command on a scratch vault, and needs no agent. Your own vault and
+    connections are then looked over. Exits with status 1 if anything failed.
+    """
+    settings = Settings.load()
+    with console(stderr=True).status("Checking…"):
+        findings = [_model(settings), *selftest.run(settings), _vault(settings), *_agents()]
+    is_ok = all(finding.outcome != "failed" for finding in findings)
+    if as_json:
+        print_json({"ok": is_ok, "steps": findings})
+    else:
+        _show(findings, is_ok)
+    if not is_ok:
+        raise SystemExit(1)
+
+
+def _model(settings: Settings) -> Finding:
+    try:
+        Embedders(settings).load()
+    except AforesaidError as error:
+        advice = "Recall uses keywords alone until the model can be had."
+        return Finding("model", "warning", f"{error} {advice}")
+    return Finding("model", "ok", "The embedding model loads.")
+
+
+def _vault(settings: Settings) -> Finding:
+    try:
+        with opening.open(settings=replace(settings, embedding="off"), surface="cli") as vault:
+            status = vault.admin.status()
+    except AforesaidError as error:
+        return Finding("vault", "failed", str(error))
+    if status.paused:
+        return Finding("vault", "warning", "Capture is paused. Run `aforesaid resume`.")
+    return Finding(
+        "vault", "ok", f"Yours opens, with {counted(status.memories, 'memory', 'memories')}."
+    )
+
+
+def _agents() -> list[Finding]:
+    findings = []
+    for one in connections.survey():
+        where = f" in {one.project}" if one.project else ""
+        if one.problem:
+            findings.append(
+                Finding(one.host, "failed" if one.connected else "warning", one.problem)
+            )
+        elif one.connected:
+            findings.append(Finding(one.host, "ok", f"Connected{where}."))
+    advice = "None is connected. Run `aforesaid setup`, or `aforesaid connect HOST`."
+    return findings or [Finding("agents", "warning", advice)]
+
+
+def _show(findings: list[Finding], is_ok: bool) -> None:
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table.grid(
+        Column(no_wrap=True), Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2)
+    )
+    for finding in findings:
+        table.add_row(Text(finding.outcome, _STYLES[finding.outcome]), finding.step, finding.detail)
+    out = console()
+    out.print(table)
+    failed = ", ".join(finding.step for finding in findings if finding.outcome == "failed")
+    out.print("\nMemory works." if is_ok else f"\nFailed: {failed}.", style="bold")

@@ -1,0 +1,157 @@
+"""`status`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Literal
+
+import click
+
+from aforesaid import __version__, failures, opening, paths, spool
+from aforesaid.admin import Status
+from aforesaid.cli.options import json_option
+from aforesaid.cli.output import console, counted, print_json
+from aforesaid.errors import AforesaidError
+from aforesaid.failures import Failure
+from aforesaid.hosts import connections
+from aforesaid.hosts.connections import Connection
+from aforesaid.local import address, control, wire
+from aforesaid.settings import Settings
+
+_SHOWN_FAILURES = 5
+_UNITS_S = {"day": 86_400, "hour": 3_600, "minute": 60}
+
+
+@dataclass(frozen=True, slots=True)
+class _Server:
+    state: Literal["running", "outdated", "starting", "unresponsive", "stopped"]
+    pid: int | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Report:
+    version: str
+    home: str
+    vault: Status | None
+    vault_problem: str | None
+    server: _Server
+    spooled: int
+    connections: list[Connection]
+    failures: list[Failure]
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show the vault, the model, the local server, the agents and recent failures."""
+    report = _gather()
+    if as_json:
+        print_json(report)
+        return
+    from rich.table import Column, Table
+
+    table = Table.grid(Column(style="bold", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for heading, lines in _sections(report).items():
+        table.add_row(heading, "\n".join(lines))
+    console().print(table)
+
+
+def _gather() -> _Report:
+    vault_status = problem = None
+    try:
+        with opening.open(
+            settings=replace(Settings.load(), embedding="off"), surface="cli"
+        ) as vault:
+            vault_status = vault.admin.status()
+    except AforesaidError as error:
+        problem = str(error)
+    return _Report(
+        version=__version__,
+        home=paths.home(),
+        vault=vault_status,
+        vault_problem=problem,
+        server=_server(),
+        spooled=spool.count_all(),
+        connections=connections.survey(),
+        failures=failures.recent(),
+    )
+
+
+def _server() -> _Server:
+    pid, found = control.running_pid(), address.read()
+    if found and wire.answers(found, timeout_s=2.0):
+        return _Server("outdated" if found.is_outdated else "running", found.pid)
+    if found and pid:
+        return _Server("unresponsive", pid)
+    return _Server("starting" if control.is_held(control.START_LOCK) else "stopped", pid)
+
+
+def _sections(report: _Report) -> dict[str, list[str]]:
+    server = {
+        "running": f"Running as process {report.server.pid}.",
+        "outdated": "Running an earlier release. The next prompt replaces it.",
+        "starting": "Starting.",
+        "unresponsive": f"Process {report.server.pid} does not answer. Run `aforesaid stop`.",
+        "stopped": "Not running. The next prompt starts it.",
+    }
+    return {
+        "Vault": list(_vault_lines(report)),
+        "Model": list(_model_lines(report.vault)),
+        "Server": [server[report.server.state]],
+        "Agents": [_agent_line(one) for one in report.connections] or ["None found."],
+        "Failures": list(_failure_lines(report.failures))[:_SHOWN_FAILURES] or ["None."],
+    }
+
+
+def _vault_lines(report: _Report) -> Iterator[str]:
+    if vault := report.vault:
+        yield vault.location
+        yield f"{counted(vault.memories, 'memory', 'memories')}, {vault.size_bytes / 1e6:,.1f} MB"
+        if vault.paused:
+            yield "Capture is paused. Run `aforesaid resume`."
+        if vault.erasure_pending:
+            yield "Erased text is still being cleared from the files."
+    else:
+        yield f"Cannot be opened: {report.vault_problem}"
+    if report.spooled:
+        yield f"Waiting in the spool: {counted(report.spooled, 'event')}."
+
+
+def _model_lines(vault: Status | None) -> Iterator[str]:
+    if vault is None:
+        yield "Unknown until the vault opens."
+        return
+    index = vault.index
+    yield f"{index.model}{' (English only; keywords work in every language)' * index.english_only}"
+    yield f"{index.embedded:,} of {counted(index.passages, 'passage')} embedded"
+    if index.degraded:
+        yield f"Keywords only: {index.degraded}"
+    yield from filter(None, (index.suggestion, vault.background_failure))
+
+
+def _agent_line(one: Connection) -> str:
+    name = f"{one.title} in {one.project}" if one.project else one.title
+    if one.problem:
+        return f"{name}: {'NOT WORKING. ' * one.connected}{one.problem}"
+    if not one.connected:
+        return f"{name}: not connected. Run `aforesaid connect {one.host}`."
+    if not one.hooks:
+        return f"{name}: connected through MCP"
+    heard = f"last heard {_ago(one.last_fired)}" if one.last_fired else "not heard from yet"
+    return f"{name}: connected, {heard}"
+
+
+def _failure_lines(recent: list[Failure]) -> Iterator[str]:
+    for (part, cause), group in groupby(recent, key=lambda one: (one.part, one.cause)):
+        latest, *earlier = group
+        times = f" ({len(earlier) + 1} times)" if earlier else ""
+        yield f"{_ago(latest.at)}, {part}{times}: {cause}"
+
+
+def _ago(moment: datetime) -> str:
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    for unit, length_s in _UNITS_S.items():
+        if seconds >= length_s:
+            return f"{counted(int(seconds // length_s), unit)} ago"
+    return "just now"

@@ -1,0 +1,176 @@
+"""Turns that a hook has accepted and the vault has not got yet.
+
+Each is one file, written durably with its secrets masked, and removed once the vault holds it.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Protocol
+
+from aforesaid import failures, paths
+from aforesaid.capture.text import clean
+from aforesaid.errors import InvalidInputError
+from aforesaid.settings import Settings
+
+_ABANDONED_AFTER_S = 60.0
+
+
+class Destination(Protocol):
+    """The part of a vault that takes turns."""
+
+    def capture(
+        self,
+        messages: list[dict[str, Any]],
+        *,
+        user: str | None,
+        project: str | None,
+        session: str | None,
+        turn: str | None,
+        said_at: datetime | None,
+        source: str | None,
+    ) -> object: ...
+
+    def mark_compacted(self, session: str, *, user: str | None) -> None: ...
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """What one event of a host adds to a vault."""
+
+    source: str
+    session: str
+    turn: str | None
+    user: str | None
+    project: str
+    said_at: str
+    messages: list[dict[str, Any]]
+    compacted: bool = False
+
+    def store(self, vault: Destination) -> None:
+        """Put it into a vault. This is safe to repeat."""
+        if self.compacted:
+            vault.mark_compacted(self.session, user=self.user)
+        if self.messages:
+            vault.capture(
+                self.messages,
+                user=self.user,
+                project=self.project,
+                session=self.session,
+                turn=self.turn,
+                said_at=datetime.fromisoformat(self.said_at),
+                source=self.source,
+            )
+
+
+class Spool:
+    """The entries that wait for the vault that some settings name. Any process may use it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._home = settings.home
+        self.folder = settings.home / "spool" / _folder_name(settings)
+
+    def add(self, entry: Entry) -> Path:
+        """Keep an entry durably, behind those that wait already."""
+        messages = [one | {"content": clean(one["content"])} for one in entry.messages]
+        content = json.dumps(asdict(replace(entry, messages=messages)), ensure_ascii=False)
+        for folder in (self._home, self.folder.parent, self.folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Entries are numbered and not dated, so that they stay in order when the clock jumps.
+        number = max((int(file.name[:12]) for file in self.waiting()), default=0) + 1
+        path = self.folder / f"{number:012}-{os.urandom(6).hex()}.json"
+        _write_durably(path, content.encode("utf-8", "backslashreplace"))
+        return path
+
+    def waiting(self) -> list[Path]:
+        """The entries' files, oldest first."""
+        return sorted(self.folder.glob(f"{'[0-9]' * 12}-*.json"))
+
+    def drain(self, vault: Destination, *, before: Path | None = None) -> int:
+        """Store what waits, in order, or only what came before one entry. Says how many.
+
+        An entry that can never be stored is dropped and reported as a failure. Any other error is
+        raised, and leaves the rest waiting.
+        """
+        if not any(self.folder.glob("*")):
+            return 0
+        with self._lock():
+            for staged in self.folder.glob("*.part"):
+                _remove_if_abandoned(staged)
+            files = [file for file in self.waiting() if before is None or file < before]
+            for file in files:
+                _store(file, vault)
+                file.unlink(missing_ok=True)
+        return len(files)
+
+    @contextlib.contextmanager
+    def _lock(self) -> Iterator[None]:
+        import fcntl  # Not on Windows, where no hook runs and so nothing is ever spooled.
+
+        descriptor = os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+
+def count_all() -> int:
+    """How many entries wait in the home folder, for any vault."""
+    return sum(1 for _ in Path(paths.home()).glob("spool/*/*.json"))
+
+
+def _folder_name(settings: Settings) -> str:
+    """A name for the vault. One server holds many, so there it is the key that tells which."""
+    location = settings.location
+    if "://" not in location:
+        path = os.path.realpath(os.path.expanduser(location))
+        if path == os.path.realpath(settings.home / "vault.db"):
+            return "default"
+        location = path
+    key = settings.key if location.startswith("http") else ""
+    return hashlib.sha256(os.fsencode(f"{location.rstrip('/')}\0{key}")).hexdigest()[:16]
+
+
+def _write_durably(path: Path, content: bytes) -> None:
+    staged = path.with_suffix(".part")
+    try:
+        with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        staged.rename(path)
+    finally:
+        staged.unlink(missing_ok=True)
+    descriptor = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _remove_if_abandoned(staged: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        if abs(time.time() - staged.stat().st_mtime) > _ABANDONED_AFTER_S:
+            staged.unlink()
+
+
+def _store(file: Path, vault: Destination) -> None:
+    try:
+        entry = Entry(**json.loads(file.read_bytes()))
+        datetime.fromisoformat(entry.said_at)
+    except FileNotFoundError:
+        return  # The hook that wrote it has stored it meanwhile.
+    except (ValueError, TypeError):
+        failures.record("spool", f"The spool file {file.name} was damaged, and was dropped.")
+        return
+    try:
+        entry.store(vault)
+    except InvalidInputError as error:
+        failures.record("spool", f"The vault refused a turn of {entry.source}: {error}")
