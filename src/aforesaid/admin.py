@@ -9,6 +9,8 @@ from typing import TypedDict, Unpack
 from aforesaid import background
 from aforesaid.core import Core
 from aforesaid.lifecycle import backups, erase, export, log, rules, upkeep
+from aforesaid.notes import asking, distill, reflect
+from aforesaid.notes.results import Distilled, Meter
 from aforesaid.policy import Policy, Retention
 from aforesaid.recall import indexing
 from aforesaid.recall.status import IndexStatus
@@ -65,7 +67,7 @@ class Admin:
             index=indexing.progress(self._core),
             paused=paused,
             erasure_pending=pending,
-            background_failure=self._runtime.worker.failure,
+            background_failure=self._runtime.worker.failure or self._runtime.distiller.failure,
         )
 
     def users(self) -> list[Tally]:
@@ -132,6 +134,19 @@ class Admin:
         indexing.use_model(self._core, name)
         self._core.wake.set()
 
+    def distill(self) -> Distilled:
+        """Have the language model of the `llm_` settings draw notes from new messages, now."""
+        return distill.catch_up(self._core)
+
+    def reflect(self, *, user: str | None = None, project: str | None = None) -> Distilled:
+        """Have that model draw lessons from a user's outcomes, and reflections from their notes."""
+        return reflect.reflect(self._core, user, project)
+
+    def meter(self) -> Meter:
+        """How much that model was used, against the daily cap."""
+        return asking.meter(self._core)
+
     def work(self) -> int:
         """Do the background work now, unless another process is at it, and say how much."""
-        return background.work(self._core)
+        distilling = background.DISTILLING if self._core.settings.distill else ()
+        return background.work(self._core, jobs=background.JOBS + distilling)

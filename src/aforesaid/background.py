@@ -3,13 +3,14 @@
 import logging
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from aforesaid.core import Core
 from aforesaid.errors import AforesaidError
 from aforesaid.lifecycle import erase, upkeep
 from aforesaid.moments import SECOND, to_micros
+from aforesaid.notes import distill
 from aforesaid.recall import indexing
 from aforesaid.store import leases
 
@@ -39,14 +40,16 @@ JOBS = (
     Job("reindex", upkeep.resume_reindex),
     Job("embed", _embed),
 )
+# A language model can take minutes, so this has a worker to itself, which nobody waits for.
+DISTILLING = (Job("distill", distill.step, lease_s=300),)
 
 
-def work(core: Core, stop: threading.Event | None = None) -> int:
+def work(core: Core, stop: threading.Event | None = None, jobs: Sequence[Job] = JOBS) -> int:
     """Take turns at the jobs until none has work for us, and say how much was done."""
     holder, total = os.urandom(8).hex(), 0
     core.flush_backlog()
     while not (stop and stop.is_set()):
-        done = sum(_step(core, job, holder) for job in JOBS)
+        done = sum(_step(core, job, holder) for job in jobs)
         if not done:
             break
         total += done
@@ -67,8 +70,9 @@ def _step(core: Core, job: Job, holder: str) -> int:
 class Worker:
     """A thread that works when woken, and now and then in case another process left work."""
 
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, jobs: Sequence[Job] = JOBS) -> None:
         self._core = replace(core, surface="background", actor=None)
+        self._jobs = jobs
         self._stop = threading.Event()
         self.failure: str | None = None
         """Why its last round failed, if it did."""
@@ -78,12 +82,12 @@ class Worker:
         """Start the thread."""
         self._thread.start()
 
-    def stop(self) -> None:
-        """Let the current step finish, and end the thread."""
+    def stop(self, patience_s: float | None = None) -> None:
+        """End the thread, waiting for the current step to finish, or for `patience_s` at most."""
         self._stop.set()
         self._core.wake.set()
         if self._thread.is_alive() and self._thread is not threading.current_thread():
-            self._thread.join()
+            self._thread.join(patience_s)
 
     def _run(self) -> None:
         while not self._stop.is_set():
@@ -92,9 +96,11 @@ class Worker:
             if self._stop.is_set():
                 return
             try:
-                work(self._core, self._stop)
+                work(self._core, self._stop, self._jobs)
                 self.failure = None
             except Exception as error:  # noqa: BLE001 - the thread outlives a fault; status shows it
+                if self._stop.is_set():
+                    return
                 known = isinstance(error, AforesaidError)
                 self.failure = str(error) if known else f"Unexpected {type(error).__name__}"
                 log.warning("Background work failed: %s", self.failure)

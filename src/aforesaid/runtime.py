@@ -1,13 +1,14 @@
 """Opening a database as a vault, and all that must be let go when it closes."""
 
 import logging
+import threading
 import weakref
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from aforesaid.background import Worker
+from aforesaid.background import DISTILLING, Worker
 from aforesaid.core import Core
 from aforesaid.embed import Embedders
 from aforesaid.errors import StorageError, UnavailableError
@@ -45,7 +46,8 @@ class Runtime:
         self.before_erasing = before_erasing
         """Given the vault, brings in what is still on its way there, so that it can be erased."""
         self.worker = Worker(self.core)
-        self.close = weakref.finalize(self, _shut_down, self.core, self.worker)
+        self.distiller = Worker(replace(self.core, wake=threading.Event()), DISTILLING)
+        self.close = weakref.finalize(self, _shut_down, self.core, self.worker, self.distiller)
         if settings.embedding == "inline":
             # A script may end before the worker's first round, and be all that opens the vault.
             _attempt(lambda: erase.sweep(replace(self.core, surface="background")))
@@ -53,6 +55,8 @@ class Runtime:
             self.core.wake.set()
         if settings.embedding != "off":
             self.worker.start()
+        if settings.embedding != "off" and settings.distill:
+            self.distiller.start()
 
 
 def _salt(database: Database) -> str:
@@ -64,7 +68,8 @@ def _salt(database: Database) -> str:
         return str(properties.get(tx, "salt"))
 
 
-def _shut_down(core: Core, worker: Worker) -> None:
+def _shut_down(core: Core, worker: Worker, distiller: Worker) -> None:
+    distiller.stop(patience_s=1)  # An abandoned call is made again, as after a crash.
     worker.stop()
     _attempt(core.flush_backlog)
     core.database.close()

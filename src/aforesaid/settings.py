@@ -35,6 +35,26 @@ class Settings:
     """Folders in which hooks and importers capture nothing."""
     idle_exit_s: float = 1800
     """How long the local server stays once it has nothing to do."""
+    distill: bool = False
+    """Whether a language model draws notes from new messages in the background."""
+    distill_days: int = 7
+    """Messages said longer ago than this are never sent to it."""
+    llm_model: str = ""
+    """The language model for distillation and reflection; empty for none."""
+    llm_api: Literal["openai", "anthropic"] = "openai"
+    """The format that it speaks."""
+    llm_url: str = ""
+    """Its base URL; empty for the provider's own."""
+    llm_key: str = field(default="", repr=False)
+    """Its API key, if it needs one."""
+    llm_daily_calls: int = 100
+    """The most calls that one vault makes to it in a day, in UTC."""
+    llm_reply_tokens: int = 2000
+    """The ceiling on each of its replies, thinking included."""
+    llm_timeout_s: int = 240
+    """How long to wait for a reply."""
+    llm_schema: bool = True
+    """Whether to send the reply's JSON schema, which some servers refuse."""
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:

@@ -1,0 +1,174 @@
+"""One metered call to a language model, and the storing of what it proposed.
+
+The call is counted before it is made, and its notes commit together with the bookmark of what was
+read. So a crash costs one call, loses no message and writes no note twice.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+from aforesaid.capture.text import clean
+from aforesaid.core import Core
+from aforesaid.errors import UnavailableError
+from aforesaid.identity import mark_of
+from aforesaid.lifecycle import changes
+from aforesaid.memory import NOTE_KINDS, Memory
+from aforesaid.moments import DAY, to_micros
+from aforesaid.notes import writing
+from aforesaid.notes.llm import LanguageModel, NotReachedError
+from aforesaid.notes.proposals import Proposal, Question, UnreadableReplyError
+from aforesaid.notes.results import Distilled, Meter, Usage
+from aforesaid.store import distillation, memories
+from aforesaid.store.database import Transaction
+from aforesaid.store.distillation import Bookmark
+from aforesaid.store.memories import Stored
+from aforesaid.store.scope import Scope
+
+_ATTEMPTS = 3
+_METER_DAYS = 30
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Task:
+    """A question about one user's memories in one project, and the bookmark that it moves."""
+
+    question: Question
+    bookmark: Bookmark
+    read_to: int
+
+
+def ask(core: Core, model: LanguageModel, task: Task) -> Distilled:
+    """Put a task to the model, if the daily cap allows, and store its notes."""
+    day, cap = today(core), core.settings.llm_daily_calls
+    question = task.question
+    user = question.sources[0].user
+    with core.database.write() as tx:
+        if not distillation.count_call(tx, day, cap):
+            return Distilled(
+                failure=f"Today's cap of {cap:,} calls is used up. "
+                "Raise llm_daily_calls, or wait for midnight UTC."
+            )
+        shown = [memory.id for memory in (*question.sources, *question.known)]
+        replace(core, actor=core.settings.llm_model).record(tx, "read", user, shown)
+    try:
+        reply = model.ask(question.instructions, question.text(), question.schema())
+        with core.database.write() as tx:
+            distillation.count(
+                tx, day, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens
+            )
+        if reply.stop:
+            raise UnreadableReplyError(
+                f"The model stopped early ({reply.stop:.30}). "
+                "If it ran out of room, raise llm_reply_tokens."
+            )
+        proposals, dropped = question.read(reply.text)
+    except UnavailableError as error:
+        return _fail(core, task, day, error)
+
+    with core.writing(user) as tx:
+        scope = core.scope(tx, user)
+        # What was erased while the model thought may be in any of its notes, cited or not.
+        if len(memories.by_id(tx, scope.narrowed(state="any"), shown)) < len(shown):
+            return Distilled(calls=1, dropped=dropped + len(proposals))
+        if not distillation.advance(tx, task.bookmark, task.read_to):
+            return Distilled(calls=1, dropped=dropped + len(proposals))
+        rows = [row for proposal in proposals if (row := _store(core, tx, scope, proposal))]
+        dropped += len(proposals) - len(rows)
+        distillation.count(tx, day, notes=len(rows), dropped=dropped)
+    changes.embed(core, scope.partition, rows)
+    return Distilled(notes=[row.memory for row in rows], dropped=dropped, calls=1)
+
+
+def today(core: Core) -> int:
+    """The meter's day."""
+    return to_micros(core.clock()) // DAY
+
+
+def meter(core: Core) -> Meter:
+    """The model's use so far."""
+    with core.database.read() as tx:
+        days = distillation.usage(tx, _METER_DAYS)
+    return Meter(
+        model=core.settings.llm_model or None,
+        background=core.settings.distill,
+        daily_calls=core.settings.llm_daily_calls,
+        calls_today=days.get(today(core), {}).get("calls", 0),
+        days=[Usage(day=date(1970, 1, 1) + timedelta(day), **used) for day, used in days.items()],
+    )
+
+
+def _fail(core: Core, task: Task, day: int, error: UnavailableError) -> Distilled:
+    reached, failure = not isinstance(error, NotReachedError), str(error)
+    with core.database.write() as tx:
+        # Only the material can be to blame for unreadable replies; an outage must skip nothing.
+        if isinstance(error, UnreadableReplyError) and task.bookmark.failures + 1 >= _ATTEMPTS:
+            distillation.advance(tx, task.bookmark, task.read_to)
+            failure += f" After {_ATTEMPTS} tries, this batch was skipped."
+        elif reached:
+            distillation.stall(tx, task.bookmark)
+        distillation.count(tx, day, calls=0 if reached else -1)
+        distillation.count_failure(tx, day, failure, to_micros(core.clock()))
+    return Distilled(calls=int(reached), failure=failure)
+
+
+def _store(core: Core, tx: Transaction, scope: Scope, proposal: Proposal) -> Stored | None:
+    last = max(proposal.sources, key=lambda source: source.said_at)
+    text = clean(proposal.text, "The note", mask=scope.policy.mask_secrets)
+    if not text.strip() or _is_known(tx, scope, text, last):
+        return None
+    cited = {id for source in proposal.sources for id in (source.id, *source.cites)}
+    from_messages = last.kind == "message"
+    note = writing.NewNote(
+        text=text,
+        labels=changes.Labels(
+            last.user,
+            last.project,
+            session=last.session if from_messages else None,
+            source=last.source if from_messages else None,
+            agent=last.agent if from_messages else None,
+            author=last.author,
+        ),
+        kind=proposal.kind,
+        because=clean(proposal.because or "", "because").strip() or None,
+        supersedes=_replaceable(tx, scope, proposal, last),
+        cites=[
+            row.memory.id
+            for row in sorted(
+                memories.by_id(tx, scope.narrowed(state="any"), cited), key=lambda row: row.seq
+            )
+        ],
+        origin="model",
+        said_at=last.said_at if from_messages else None,
+        metadata={"model": core.settings.llm_model},
+    )
+    return writing.write(core, tx, scope, note)
+
+
+def _is_known(tx: Transaction, scope: Scope, text: str, source: Memory) -> bool:
+    """Whether a note says this already, or said it until a person took it out of recall."""
+    same = (
+        row.memory
+        for row in memories.by_mark(
+            tx, scope.narrowed(state="any", kind=NOTE_KINDS), mark_of(None, text)
+        )
+    )
+    return any(
+        note.project in (None, source.project)
+        and note.author == source.author
+        and not note.superseded_by
+        for note in same
+    )
+
+
+def _replaceable(tx: Transaction, scope: Scope, proposal: Proposal, source: Memory) -> str | None:
+    """The id of the note to supersede, unless that would reach further than its source does."""
+    for row in memories.by_id(tx, scope, [proposal.replaces.id] if proposal.replaces else []):
+        old = row.memory
+        in_reach = (old.project, old.author) == (source.project, source.author)
+        if (
+            in_reach
+            and not old.pinned
+            and (source.kind != "message" or old.said_at <= source.said_at)
+        ):
+            return old.id
+    return None
