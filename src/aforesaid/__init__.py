@@ -8,6 +8,7 @@ from aforesaid._version import __version__
 TYPE_CHECKING = False  # Importing `typing` for it would cost a hook more than all else here.
 if TYPE_CHECKING:
     from aforesaid.admin import Status
+    from aforesaid.asynchronous import AsyncVault, open_async
     from aforesaid.errors import (
         AccessDeniedError,
         AforesaidError,
@@ -38,6 +39,7 @@ __all__ = [
     "AccessDeniedError",
     "Activity",
     "AforesaidError",
+    "AsyncVault",
     "AuditEntry",
     "Captured",
     "Erasure",
@@ -63,10 +65,21 @@ __all__ = [
     "Version",
     "__version__",
     "open",
+    "open_async",
 ]
 
 # Where public names are looked for, the lightest module first.
-_MODULES = ("errors", "memory", "filters", "policy", "reports", "settings", "opening", "admin")
+_MODULES = (
+    "errors",
+    "memory",
+    "filters",
+    "policy",
+    "reports",
+    "settings",
+    "opening",
+    "admin",
+    "asynchronous",
+)
 
 if not TYPE_CHECKING:
 

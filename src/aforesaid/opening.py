@@ -31,5 +31,11 @@ def open(
     where = settings.location if location is None else os.fspath(location)
     if not where.strip():
         raise InvalidInputError("The vault's location is empty. Give a path or a URL, or none.")
-    spool = Spool(replace(settings, vault=where))
+    if key is None:  # The key that is set for one server is never offered to another.
+        key = settings.key if settings.vault.rstrip("/") in ("", where.rstrip("/")) else ""
+    spool = Spool(replace(settings, vault=where, key=key))
+    if where.lower().startswith(("http://", "https://")):
+        from aforesaid.client import RemoteVault
+
+        return RemoteVault(where, key=key, surface=surface, clock=clock, before_erasing=spool.drain)
     return Vault(Runtime(open_database(where), settings, clock, surface, spool.drain))

@@ -3,18 +3,16 @@
 import hmac
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 from aforesaid.errors import AccessDeniedError
 from aforesaid.remote.codes import BadKeyError
+from aforesaid.remote.operations import Right
 from aforesaid.server.catalogue import DEFAULT_VAULT, Catalogue
 from aforesaid.server.config import Config
 from aforesaid.server.rates import RateLimit
 from aforesaid.server.vaults import Vaults
 from aforesaid.store.keys import Key
 from aforesaid.vault import Vault
-
-Right: TypeAlias = Literal["read", "write", "all users", "admin"]
 
 _GRANTED: dict[str, frozenset[Right]] = {
     "read": frozenset({"read", "all users"}),

@@ -12,6 +12,7 @@ from aforesaid.server.frame import Server
 # A local server imports only its own, so that it starts quickly and stays small.
 _LOCAL_PARTS = [
     "health",
+    "rest",
 ]
 _PARTS = [
     *_LOCAL_PARTS,
