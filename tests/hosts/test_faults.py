@@ -30,8 +30,8 @@ QUESTION = "What flush window does the demo exporter use?"
 @pytest.fixture(autouse=True)
 def _without_the_model(profile, monkeypatch):
     """The model has no part in these faults, and would be loaded by every server."""
-    profile.environment["AFORESAID_MODEL"] = str(profile.home / "no-model")
-    monkeypatch.setenv("AFORESAID_MODEL", profile.environment["AFORESAID_MODEL"])
+    profile.environment["AFORESAID_EMBEDDING"] = "off"
+    monkeypatch.setenv("AFORESAID_EMBEDDING", "off")
 
 
 @contextlib.contextmanager
@@ -243,7 +243,7 @@ def test_homes_keep_apart_even_when_one_is_a_copy_with_a_very_long_path(profile,
     control.ensure()
     with Profile(tmp_path / ("long" * 30)) as other:
         shutil.copytree(profile.data / "run", other.data / "run", ignore=lambda *_: ["socket"])
-        other.environment["AFORESAID_MODEL"] = profile.environment["AFORESAID_MODEL"]
+        other.environment["AFORESAID_EMBEDDING"] = "off"
         other.submit(FACT)
         wait_until(lambda: other.status()["server"]["state"] == "running")
         assert "40-second" in other.submit(QUESTION, session="s2")

@@ -25,6 +25,7 @@ class Profile:
         (self.home / ".cache/huggingface").symlink_to(_MODEL_CACHE)
         self.environment = {
             **{name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)},
+            "AFORESAID_BRIEF": "off",  # It would quote the last session whatever recall found.
             "AFORESAID_HOME": str(self.data),
             "AFORESAID_HOOK_DEADLINE_S": "60",  # Tests share their machine with other tests.
             "HOME": str(self.home),

@@ -6,14 +6,14 @@ import click
 
 from aforesaid import opening
 from aforesaid.cli.options import json_option
-from aforesaid.cli.output import console, counted, print_json
+from aforesaid.cli.output import console, counted, print_json, printable
 from aforesaid.embed import Embedders
 from aforesaid.errors import AforesaidError
 from aforesaid.hosts import connections, selftest
 from aforesaid.hosts.selftest import Finding
 from aforesaid.settings import Settings
 
-_STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None}
 
 
 @click.command()
@@ -31,7 +31,7 @@ def check(as_json: bool) -> None:
     if as_json:
         print_json({"ok": is_ok, "steps": findings})
     else:
-        _show(findings, is_ok)
+        _show(findings)
     if not is_ok:
         raise SystemExit(1)
 
@@ -72,16 +72,10 @@ def _agents() -> list[Finding]:
     return findings or [Finding("agents", "warning", advice)]
 
 
-def _show(findings: list[Finding], is_ok: bool) -> None:
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    table = Table.grid(
-        Column(no_wrap=True), Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2)
-    )
+def _show(findings: list[Finding]) -> None:
+    width = max(len(finding.step) for finding in findings)
     for finding in findings:
-        table.add_row(Text(finding.outcome, _STYLES[finding.outcome]), finding.step, finding.detail)
-    out = console()
-    out.print(table)
+        outcome = click.style(finding.outcome.ljust(7), fg=_COLOURS[finding.outcome])
+        click.echo(f"{outcome}  {finding.step.ljust(width)}  {printable(finding.detail)}")
     failed = ", ".join(finding.step for finding in findings if finding.outcome == "failed")
-    out.print("\nMemory works." if is_ok else f"\nFailed: {failed}.", style="bold")
+    click.secho(f"\nFailed: {failed}." if failed else "\nMemory works.", bold=True)

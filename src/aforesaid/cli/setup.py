@@ -3,10 +3,12 @@
 import sys
 
 import click
+from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColumn
 
-from aforesaid import hosts
+from aforesaid import hosts, importers
 from aforesaid.cli.checking import check
 from aforesaid.cli.connecting import make_connection
+from aforesaid.cli.importing import import_history
 from aforesaid.cli.options import agreed, yes_option
 from aforesaid.cli.output import console, say, warn
 from aforesaid.embed import Embedders
@@ -47,12 +49,10 @@ def setup(context: click.Context, yes: bool, offer_import: bool) -> None:
 
 
 def _heading(text: str) -> None:
-    console().print(text, style="bold")
+    click.secho(text, bold=True)
 
 
 def _fetch_model(settings: Settings) -> None:
-    from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColumn
-
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn())
     tasks: dict[str, TaskID] = {}
     bars = Progress(*columns, console=console(stderr=True), disable=not sys.stderr.isatty())
@@ -85,9 +85,6 @@ def _offer_connection(host: Host, *, yes: bool) -> None:
 
 
 def _offer_import(agents: list[Host], *, yes: bool) -> None:
-    from aforesaid import importers
-    from aforesaid.cli.importing import import_history
-
     agents = [host for host in agents if importers.find_history(host.name)]
     if not agents:
         return

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Literal
 
 import click
@@ -11,7 +11,7 @@ import click
 from aforesaid import __version__, failures, opening, paths, spool
 from aforesaid.admin import Status
 from aforesaid.cli.options import json_option
-from aforesaid.cli.output import console, counted, print_json
+from aforesaid.cli.output import counted, print_json, printable
 from aforesaid.errors import AforesaidError
 from aforesaid.failures import Failure
 from aforesaid.hosts import connections
@@ -49,12 +49,9 @@ def status(as_json: bool) -> None:
     if as_json:
         print_json(report)
         return
-    from rich.table import Column, Table
-
-    table = Table.grid(Column(style="bold", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     for heading, lines in _sections(report).items():
-        table.add_row(heading, "\n".join(lines))
-    console().print(table)
+        for label, line in zip_longest([heading], lines, fillvalue=""):
+            click.echo(f"{click.style(label.ljust(10), bold=True)}{printable(line)}")
 
 
 def _gather() -> _Report:

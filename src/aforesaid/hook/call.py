@@ -121,7 +121,7 @@ class Call:
             project=self.project.id,
             session=self.event.session,
             turn=self.event.turn,
-            opening=True,
+            opening=self.settings.brief,
             horizon_turns=horizon_turns if self.host.keeps_injected_text else 0,
         ).text
 

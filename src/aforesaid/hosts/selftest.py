@@ -42,7 +42,7 @@ def run(settings: Settings) -> list[Finding]:
     This changes the process's environment while it runs.
     """
     findings: list[Finding] = []
-    with _scratch_home(settings.model) as folder:
+    with _scratch_home(settings) as folder:
         trial = _Trial(folder)
         steps: list[Callable[[], str]] = [trial.capture, trial.store, trial.recall, trial.inject]
         for step in steps:
@@ -129,15 +129,17 @@ def _has_evidence(block: str) -> bool:
 
 
 @contextlib.contextmanager
-def _scratch_home(model: str) -> Iterator[str]:
+def _scratch_home(settings: Settings) -> Iterator[str]:
     before = {
         name: os.environ.pop(name) for name in list(os.environ) if name.startswith("AFORESAID_")
     }
     with tempfile.TemporaryDirectory(prefix="aforesaid-check-") as folder:
         scratch = {
+            "AFORESAID_BRIEF": "off",  # It would quote the last session whatever recall found.
             "AFORESAID_HOME": folder,
             "AFORESAID_HOOK_DEADLINE_S": str(_PATIENCE_S),
-            "AFORESAID_MODEL": model,
+            "AFORESAID_EMBEDDING": settings.embedding,
+            "AFORESAID_MODEL": settings.model,
         }
         os.environ.update(scratch)
         try:

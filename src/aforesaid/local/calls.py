@@ -18,6 +18,12 @@ _CAPTURE_SHARE = 0.7  # Both count from the start of the call. The hook hangs up
 _RETRY_AFTER_S = 15.0
 
 
+def open_for_serving(settings: Settings) -> Vault:
+    """Open a vault such that no write waits for the model."""
+    is_off = settings.embedding == "off"
+    return opening.open(settings=settings if is_off else replace(settings, embedding="background"))
+
+
 class Calls:
     """Answers hooks, from the default vault or from whichever their environment names."""
 
@@ -63,7 +69,7 @@ class _Lane:
 
     def __init__(self, settings: Settings, vault: Vault | None = None) -> None:
         self.spool = Spool(settings)
-        self._settings = replace(settings, embedding="background")
+        self._settings = settings
         self._is_distant = "://" in settings.location
         self._vault = vault
         self._opening = threading.Lock()
@@ -140,7 +146,7 @@ class _Lane:
     def _open(self) -> Vault:
         with self._opening:
             if self._vault is None:
-                self._vault = opening.open(settings=self._settings, surface="hook")
+                self._vault = open_for_serving(self._settings).through("hook")
             return self._vault
 
     def _fail(self, part: str, error: Exception) -> bool:

@@ -21,7 +21,10 @@ SERVER_LOCK = "server.lock"
 START_LOCK = "start.lock"
 """Held by a server that is starting, until it listens."""
 
-_PER_CALLER_VARIABLES = ("AFORESAID_VAULT", "AFORESAID_KEY", "AFORESAID_PROJECT")
+# Each hook sends its own values of these, so the server must not inherit those of the first.
+_PER_CALLER_VARIABLES = [
+    f"AFORESAID_{name}" for name in ("VAULT", "KEY", "BRIEF", "BUDGET_TOKENS", "EXCLUDED_FOLDERS")
+]
 _GRACE_S = 15.0
 
 

@@ -9,21 +9,22 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import uvicorn
 
-from aforesaid import opening, paths
+from aforesaid import failures, paths
+from aforesaid.embed import Embedders
 from aforesaid.errors import AforesaidError
 from aforesaid.local import address
 from aforesaid.local.address import Address
 from aforesaid.local.app import LocalApp
-from aforesaid.local.calls import Calls
+from aforesaid.local.calls import Calls, open_for_serving
 from aforesaid.settings import Settings
 from aforesaid.vault import Vault
 
 _ROUND_S = 0.5
+_MODEL_WAIT_S = 10.0  # Enough to load it. During a download we serve by keywords.
 _MAX_SOCKET_PATH_BYTES = 100  # The kernel's limit is 104 on macOS and 108 on Linux.
 
 
@@ -31,7 +32,7 @@ def serve(*, on_ready: Callable[[], None]) -> None:
     """Run the server. The caller holds its lock."""
     settings = Settings.load()
     with (
-        opening.open(settings=replace(settings, embedding="background")) as vault,
+        open_for_serving(settings) as vault,
         contextlib.closing(Calls(settings, vault)) as calls,
         _private_socket() as private,
         socket.create_server(("127.0.0.1", 0)) as loopback,
@@ -45,6 +46,10 @@ def serve(*, on_ready: Callable[[], None]) -> None:
             release=address.release(),
             socket=private.getsockname(),
         )
+        if settings.embedding != "off" and not settings.location.startswith(("http:", "https:")):
+            loading = threading.Thread(target=_load_model, args=(settings, vault), daemon=True)
+            loading.start()
+            loading.join(_MODEL_WAIT_S)
         app = LocalApp(vault, calls, ours)
         config = uvicorn.Config(
             app, access_log=False, log_level="warning", timeout_graceful_shutdown=3, ws="none"
@@ -76,6 +81,13 @@ def serve(*, on_ready: Callable[[], None]) -> None:
             withdraw()
 
 
+def _load_model(settings: Settings, vault: Vault) -> None:
+    try:
+        Embedders(settings).load(vault.admin.status().index.model)
+    except AforesaidError as error:
+        failures.record("model", f"Recall uses keywords alone. {error}")
+
+
 def _is_wanted(settings: Settings, ours: Address, app: LocalApp, vault: Vault) -> bool:
     """False once its home folder is gone, its settings have changed or it has nothing to do."""
     try:
@@ -86,8 +98,8 @@ def _is_wanted(settings: Settings, ours: Address, app: LocalApp, vault: Vault) -
         status = vault.admin.status()
     except AforesaidError:
         return False  # Whoever needs a server next meets the same error, and records it.
-    can_embed = not status.index.degraded and not status.background_failure
-    return can_embed and status.index.embedded < status.index.passages
+    is_stuck = settings.embedding == "off" or status.index.degraded or status.background_failure
+    return not is_stuck and status.index.embedded < status.index.passages
 
 
 def _is_published(ours: Address) -> bool:
