@@ -47,15 +47,17 @@ def test_setup_with_no_terminal_changes_nothing_of_theirs(profile, without_the_t
     assert profile.texts() == []
 
 
-def test_setup_with_yes_connects_and_imports_past_an_agent_that_cannot_be(profile, without_the_trial):
-    for name in ("claude-code", "codex"):
-        histories.install(profile.home, name)
+def test_setup_with_yes_connects_and_imports_past_an_agent_that_cannot_be(
+    profile, without_the_trial
+):
+    histories.install(profile.home, "codex")
+    (profile.home / ".claude").mkdir()
     (profile.home / ".claude/settings.json").write_text("{")
     said = run("setup", "--yes")
     assert "Claude Code is not connected. Cannot use" in said
     assert "mark our hooks, and no others, as trusted" in said
     assert "Codex is connected" in said
-    assert len(profile.texts()) == 2 * len(histories.said())
+    assert len(profile.texts()) == len(histories.said())
 
 
 def test_setup_asks_about_each_agent_on_a_terminal_and_ends_with_check(profile):
@@ -113,7 +115,17 @@ def test_status_shows_vault_model_server_agents_and_failures(profile):
         size = f"{vault.admin.status().size_bytes / 1e6:.1f} MB"
     for _ in range(2):
         failures.record("proxy", KeyError("Words of a memory."))
-    assert run("status").replace(str(profile.data), "HOME").replace(size, "SIZE") == snapshot()
+    assert run("status").replace(str(profile.data), "HOME").replace(size, "SIZE") == snapshot("""\
+Vault     HOME/vault.db
+          1 memory, 0.3 MB
+Model     default (English only; keywords work in every language)
+          0 of 1 passage embedded
+Server    Not running. The next prompt starts it.
+Agents    Claude Code: connected, not heard from yet
+          Gemini CLI: not connected. Run `aforesaid connect gemini`.
+          Cursor: connected through MCP
+Failures  just now, proxy (2 times): Unexpected KeyError. Please report this.
+""")
 
 
 def test_the_log_of_failures_stays_small_and_survives_a_torn_line(profile):
@@ -122,5 +134,8 @@ def test_the_log_of_failures_stays_small_and_survives_a_torn_line(profile):
     with open(profile.data / "failures.jsonl", "a") as log:
         log.write('\n{"at": "20')
     failures.record("hook", aforesaid.StorageError("The disk is full."))
-    assert [one.cause[:17] for one in failures.recent(2)] == ["The disk is full.", f"399 {'x' * 13}"]
+    assert [one.cause[:17] for one in failures.recent(2)] == [
+        "The disk is full.",
+        f"399 {'x' * 13}",
+    ]
     assert sum(file.stat().st_size for file in profile.data.iterdir()) < 150_000

@@ -1,8 +1,10 @@
 """The real programs, installed by `connect`, against a mock model."""
 
+import json
+
 import pytest
 
-from aforesaid import hosts
+from aforesaid import hosts, spool
 from aforesaid.hosts import connections
 from tests.support.agents import Agent
 from tests.support.mock_model import MockModel
@@ -40,8 +42,11 @@ def test_a_fresh_session_is_told_what_the_last_one_said(name, profile, model):
     profile.run("stop")
 
     assert remembers(agent.ask(QUESTION))
-    profile.run("stop")
-    assert profile.texts(source=name) == [FACT, model.answer, model.answer, QUESTION]
+    wait_until(lambda: not spool.count_all())
+    said = [FACT, model.answer, model.answer, QUESTION]
+    assert profile.texts(source=name) == said
+    imported = json.loads(profile.run("import", "--json"))
+    assert (imported["skipped"]["duplicate"], profile.texts()) == (len(said), said)
     assert [file.name for file in profile.project.iterdir()] == ["notes.txt"]
     status = profile.status()
     assert status["failures"] == []
