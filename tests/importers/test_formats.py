@@ -312,8 +312,10 @@ class TestNotes:
             ("Fact 1.", h.at(1)),
         ]
 
-    def test_a_long_text_is_split_between_paragraphs_and_loses_nothing(self):
-        text = "\n\n".join(f"Paragraph {n} says little." for n in range(10_000))
-        pieces = read(text, "a.txt").texts
-        assert len(pieces) == 3
-        assert "\n\n".join(pieces) == text
+    def test_private_text_is_dropped_even_across_headings(self):
+        text = f"# A\nKept. <private>\n# B\n{h.NOISE}\n# C\n</private>\n# D\nKept too."
+        assert read(text, "a.md").texts == ["# A\n\nKept.", "# D\n\nKept too."]
+
+    def test_a_file_past_the_limit_is_refused(self):
+        with pytest.raises(InvalidInputError, match="2 MiB for notes"):
+            read("é" * 1_100_000, "a.txt")

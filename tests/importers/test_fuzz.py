@@ -1,13 +1,17 @@
 """Seeded damage: a reader may refuse a file, and may not crash on one."""
 
+import io
 import json
 import random
 import re
+import zipfile
 from contextlib import suppress
 
 import pytest
 
+import aforesaid
 from aforesaid.errors import InvalidInputError
+from aforesaid.importers import Import
 from aforesaid.importers.items import Message, Note
 from aforesaid.importers.times import parse_time
 from tests.support import histories as h
@@ -85,6 +89,23 @@ def test_damaged_bytes(name):
             )
         kept += survivors(bytes(data), "a.md" if name == "notes" else "a.json")
     assert kept
+
+
+def test_damaged_archives_and_databases_end_in_a_summary(machine):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as members:
+        members.writestr("é.json", json.dumps(h.chatgpt()))
+    histories = (h.install(machine.home, host) for host in ("deepseek", "opencode", "openclaw"))
+    rng = random.Random(0)
+    with aforesaid.open() as vault:
+        for sample in (archive.getvalue(), *(file.read_bytes() for file in histories)):
+            run, used = Import(vault), [at for at, byte in enumerate(sample) if byte]
+            for _ in range(ROUNDS):
+                data = bytearray(sample)
+                data[rng.choice([rng.choice(used), -rng.randint(1, 80)])] = rng.randrange(256)
+                run.paths([h.write(machine.home / "damaged", bytes(data))])
+            assert run.summary.added
+            assert run.summary.errors or run.summary.warnings
 
 
 def test_times_made_of_the_pieces_of_times():

@@ -222,6 +222,16 @@ def test_notes_are_dated_by_their_file_and_only_new_sections_are_added(machine):
     assert (first.text, first.said_at) == ("# Queue\n\nUse it.", h.START)
 
 
+def test_a_correction_outlives_the_next_import(machine):
+    file = h.write(machine.home / "c.json", export("chatgpt", "s1"))
+    machine.summary(file)
+    with aforesaid.open() as vault:
+        for memory in machine.memories():
+            vault.edit(memory.id, text="Corrected.")
+    machine.summary(file)
+    assert [memory.text for memory in machine.memories()] == ["Corrected."] * 6
+
+
 def test_what_was_erased_stays_erased(machine):
     paths = [
         h.write(machine.home / "a.md", "The locker word is quillfern."),

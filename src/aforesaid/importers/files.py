@@ -28,7 +28,7 @@ DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".zst", ".zstd", ".zip")
 _NOT_WALKED = ("node_modules", "__MACOSX", "__pycache__")
 
-DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
+DAMAGE = (OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
 """What reading a damaged or forbidden file raises."""
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-MAX_SECTION_CHARS = 100_000
+from aforesaid.capture.text import clean
 
 _MAX_HEADING_CHARS = 300
 _FRONT_MATTER = re.compile(
@@ -21,7 +21,7 @@ def documents(text: str) -> Iterator[tuple[dict[str, str], str]]:
 
     A file is one document, unless it repeats front matter that has an `id`, as mem0's plugin does.
     """
-    text = text.lstrip("\n")
+    text = _ready_to_cut(text).lstrip("\n")
     if not (first := _FRONT_MATTER.match(text)):
         yield {}, text
         return
@@ -32,6 +32,11 @@ def documents(text: str) -> Iterator[tuple[dict[str, str], str]]:
         yield _fields(match), text[match.end() : end]
 
 
+def _ready_to_cut(text: str) -> str:
+    # Private text goes first: a part that is cut from the middle of it would have no tags.
+    return clean(text, mask=False).replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _fields(front_matter: re.Match[str]) -> dict[str, str]:
     pairs = _FIELD.findall(front_matter[1])
     return {key.lower(): value.strip().strip("\"'") for key, value in pairs if value.strip()}
@@ -39,7 +44,7 @@ def _fields(front_matter: re.Match[str]) -> dict[str, str]:
 
 def sections(text: str) -> Iterator[str]:
     """The text under each heading, led by that heading and those that it falls under."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = _ready_to_cut(text)
     lines = text.split("\n")
     headings = [
         (token.map[0], token.map[1], int(token.tag[1]))
@@ -57,19 +62,6 @@ def sections(text: str) -> Iterator[str]:
         trail = {above: trail[above] for above in trail if above < level} | {level: heading}
         lead = "\n".join(filter(None, trail.values()))
         if (body := "\n".join(lines[body_start:end]).strip("\n")).strip():
-            yield from (f"{lead}\n\n{piece}".strip("\n").rstrip() for piece in _pieces(body))
+            yield f"{lead}\n\n{body}".lstrip("\n").rstrip()
         elif heading and next_level <= level:
             yield lead
-
-
-def _pieces(body: str) -> Iterator[str]:
-    start = 0
-    while len(body) - start > MAX_SECTION_CHARS:
-        limit = start + MAX_SECTION_CHARS
-        gaps = (
-            body.rfind(gap, limit - MAX_SECTION_CHARS // 2, limit) for gap in ("\n\n", "\n", " ")
-        )
-        end = next((found for found in gaps if found > 0), limit)
-        yield body[start:end].strip("\n")
-        start = end
-    yield body[start:].strip("\n")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import TextIO, TypeAlias
 
+from aforesaid.checks import MAX_TEXT_BYTES
 from aforesaid.errors import InvalidInputError, TooLargeError
 from aforesaid.importers import database
 from aforesaid.importers.encoding import declared_encoding, guessed_encoding
@@ -16,8 +17,6 @@ from aforesaid.importers.items import Broken, Item, Skip
 from aforesaid.importers.jsonstream import read_records
 from aforesaid.importers.options import Options
 from aforesaid.importers.record import Record
-
-MAX_NOTES_CHARS = 16 << 20
 
 _MAX_RECORDS_TRIED = 1000
 _MAX_BYTES_TRIED = 16 << 20
@@ -92,11 +91,12 @@ class Reader:
         )
 
     def _notes(self, stream: TextIO) -> Reading:
-        text = stream.read(MAX_NOTES_CHARS + 1).removeprefix("\ufeff").removesuffix("\x1a")
-        if len(text) > MAX_NOTES_CHARS:
+        text = stream.read(MAX_TEXT_BYTES + 1)
+        if len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
             raise TooLargeError(
-                f"over the limit of {MAX_NOTES_CHARS >> 20} MiB for notes. Split it."
+                f"over the limit of {MAX_TEXT_BYTES >> 20} MiB for notes. Split it."
             )
+        text = text.removeprefix("\ufeff").removesuffix("\x1a")
         if text.count("\0") > len(text) / 10:
             raise UnknownFormatError(f"this is not text. {_KNOWN}")
         return notes.TITLE, notes.read_text(text, self._file, self._options.date_order)

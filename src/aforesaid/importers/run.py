@@ -86,16 +86,15 @@ class Import:
     def _input(self, path: Path, stack: ExitStack) -> _Input:
         errors = len(self.summary.errors)
         is_folder = path.is_dir()
-        found = (
-            walk(path, lambda error: self.summary.fail(error.filename, error))
-            if is_folder
-            else [path]
-        )
+        found = walk(path, self._unreadable) if is_folder else [path]
         files = [file for one in found for file in self._files(one, stack)]
         if not files and len(self.summary.errors) == errors:
             self.summary.fail(str(path), "it holds no JSON, JSON Lines, Markdown or text files.")
         is_zipped = any(file.name.startswith(f"{path}/") for file in files)
         return _Input(str(path), files, may_hold_others=is_folder or is_zipped)
+
+    def _unreadable(self, error: OSError) -> None:
+        self.summary.fail(error.filename, error)
 
     def _files(self, path: Path, stack: ExitStack) -> list[File]:
         try:
