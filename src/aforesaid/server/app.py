@@ -16,6 +16,8 @@ _LOCAL_PARTS = [
 ]
 _PARTS = [
     *_LOCAL_PARTS,
+    "mcp.http",
+    "oauth.routes",
 ]
 
 

@@ -11,7 +11,7 @@ _REASON_CHARS = 2000
 def citation(reach: Reach, memory: Memory) -> Reply:
     """The three fields by which ChatGPT cites a result."""
     title = _shortened(" ".join(memory.text[: 4 * _TITLE_CHARS].split()), _TITLE_CHARS)
-    return {"id": memory.id, "title": title, "url": reach.link_prefix + memory.id}
+    return {"id": memory.id, "title": title, "url": reach.link.replace("{id}", memory.id)}
 
 
 def entry(memory: Memory, excerpt: str | None = None) -> Reply:

@@ -39,8 +39,8 @@ class Reach:
     source: str | None = None
     agent: str | None = None
     author: str | None = None
-    link_prefix: str = "aforesaid://memory/"
-    """What goes before an id to make the `url` by which a memory is cited."""
+    link: str = "aforesaid://memory/{id}"
+    """The pattern of the `url` by which a memory is cited."""
 
     def require(self, id: str) -> Memory:
         """A memory by its id, which may still have the brackets that a block shows it in."""

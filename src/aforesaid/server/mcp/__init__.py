@@ -1,0 +1,1 @@
+"""The Model Context Protocol: `aforesaid mcp` on standard streams, and `/mcp` on a server."""
