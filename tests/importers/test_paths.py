@@ -17,6 +17,7 @@ from aforesaid.importers import Import, files
 from aforesaid.local import control
 from tests.support import histories as h
 from tests.support import keys
+from tests.support.server import running_server
 
 every_export = pytest.mark.parametrize("source", ["chatgpt", "claude-ai"])
 MEM0 = {
@@ -329,3 +330,16 @@ def test_embedding_is_left_to_the_local_server(machine, monkeypatch):
     assert not starts
     machine.summary(file)
     assert starts
+
+
+def test_a_remote_vault_is_imported_into_like_a_local_one(machine, monkeypatch):
+    paths = [
+        h.write(machine.home / "c.json", export("chatgpt", "s1")),
+        h.write(machine.home / "a.md", "Kept."),
+    ]
+    with running_server(machine.home / "server", embedding="off") as server:
+        monkeypatch.setenv("AFORESAID_VAULT", server.url)
+        monkeypatch.setenv("AFORESAID_KEY", server.key())
+        assert machine.summary(*paths)["added"] == 7
+        assert machine.summary(*paths)["skipped"]["duplicate"] == 7
+        assert machine.said() == h.said()

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+from aforesaid import moments
 from aforesaid.errors import InvalidInputError
 from aforesaid.importers.files import (
     DAMAGE,
@@ -30,11 +31,10 @@ OnProgress: TypeAlias = Callable[[int, int], None]
 
 
 def find_history(host: str) -> list[Path]:
-    """The files in which this coding agent keeps past sessions, newest first."""
+    """The files in which this coding agent keeps past sessions."""
     if host not in HISTORIES:
         raise InvalidInputError(f"Unknown host {host!r}. Use one of: {', '.join(HISTORIES)}.")
-    files = (path for path in HISTORIES[host]() if path.is_file())
-    return sorted(files, key=lambda path: (path.stat().st_mtime, path), reverse=True)
+    return sorted(path for path in HISTORIES[host]() if path.is_file())
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +79,8 @@ class Import:
         with ExitStack() as stack:
             paths = [path for host in hosts for path in find_history(host)]
             files = [file for path in paths for file in self._files(path, stack)]
+            # Oldest first, so that the vault's order is the order in which things were said.
+            files.sort(key=lambda file: file.modified_at or moments.now())
             self._total_bytes += sum(file.size for file in files)
             self._import(_Input("history", files, may_hold_others=True))
         return self.summary

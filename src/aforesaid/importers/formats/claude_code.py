@@ -12,7 +12,6 @@ from aforesaid.importers.record import Record
 TITLE = HOST.title
 
 _FINAL_STOPS = ("end_turn", "stop_sequence", "max_tokens", "refusal", "")  # Old files have none.
-_INTERRUPTION = "[Request interrupted by user"
 
 
 def history() -> Iterator[Path]:
@@ -77,7 +76,7 @@ class _Turn:
 
     def request(self, record: Record) -> Item:
         text = request_text(record.fields)
-        if not text or text.startswith(_INTERRUPTION):
+        if not text:
             return Skip.MACHINE if record.child("message").content() else Skip.EMPTY
         return Message(self._thread, "user", text, record.time("timestamp"), self._id)
 
