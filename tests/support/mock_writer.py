@@ -72,7 +72,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("content-type", "application/json")
         self.end_headers()
-        self.wfile.write(reply)
+        if reply:
+            self.wfile.write(reply)
 
     def log_message(self, *arguments):
         pass

@@ -42,8 +42,8 @@ numbers, and with dates instead of words like "yesterday". "sources" lists the i
 that say it. If a note shows that a KNOWN NOTE is no longer true, put that note's id in \
 "replaces". Otherwise leave "replaces" empty.
 
-Reply with JSON only, and with {"notes": []} if nothing is worth keeping:
-{"notes": [{"kind": "fact", "text": "...", "because": "", "sources": ["S1"], "replaces": ""}]}"""
+Reply with JSON only: an object whose "notes" is a list, which is empty if nothing is worth \
+keeping. Each note has "kind", "text", "because", "sources" and "replaces"."""
 
 
 def step(core: Core) -> int:

@@ -10,6 +10,7 @@ from aforesaid.errors import InvalidInputError, UnavailableError
 from aforesaid.settings import Settings
 
 _DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+_ANTHROPIC_VERSION = "2026-10-21"
 _CONNECT_S = 10
 
 
@@ -93,7 +94,7 @@ class LanguageModel:
         }
         if self._settings.llm_schema:
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
-        headers = {"anthropic-version": "2023-06-01", "x-api-key": self._settings.llm_key}
+        headers = {"anthropic-version": _ANTHROPIC_VERSION, "x-api-key": self._settings.llm_key}
         answer = self._post(f"{self._url.removesuffix('/v1')}/v1/messages", headers, body)
         stop, usage = answer.get("stop_reason"), answer.get("usage") or {}
         return Reply(

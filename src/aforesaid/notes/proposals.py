@@ -12,10 +12,13 @@ from typing import Any
 from aforesaid.capture.secrets import mask
 from aforesaid.errors import UnavailableError
 from aforesaid.memory import Memory, NoteKind
+from aforesaid.recall.analyser import terms
 
 MOST_NOTES = 8
 _MOST_NOTE_CHARACTERS = 600
 _MOST_SHOWN_CHARACTERS = 2000
+# Low enough for a paraphrase or a lesson's advice, so it stops only what is unrelated.
+_LEAST_SHARED = 0.2
 
 
 class UnreadableReplyError(UnavailableError):
@@ -58,7 +61,7 @@ class Question:
             kind={"type": "string", "enum": list(self.kinds)},
             text={"type": "string"},
             because={"type": "string"},
-            sources={"type": "array", "items": {"type": "string"}},
+            sources={"type": "array", "items": {"type": "string"}, "minItems": 1},
             replaces={"type": "string"},
         )
         return _object(notes={"type": "array", "items": note})
@@ -89,6 +92,8 @@ class Question:
         cited = dict.fromkeys(str(label).strip().upper() for label in labels)
         if not cited.keys() <= sources.keys():
             return None
+        if not _rests_on(text, [sources[label] for label in cited]):
+            return None
         return Proposal(
             kind=kind,
             text=text.strip(),
@@ -101,6 +106,18 @@ class Question:
 def shown_length(memory: Memory) -> int:
     """About how many characters of a question a memory takes."""
     return len(_line("S1", memory))
+
+
+def _rests_on(text: str, sources: Sequence[Memory]) -> bool:
+    """Whether a note shares words with what it cites."""
+    own = set(terms(text))
+    theirs = {
+        term
+        for one in sources
+        for part in (one.text, one.because, one.outcome)
+        for term in terms(part or "")
+    }
+    return bool(own) and len(own & theirs) >= _LEAST_SHARED * len(own)
 
 
 def _line(label: str, memory: Memory) -> str:

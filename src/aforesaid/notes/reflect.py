@@ -33,8 +33,8 @@ one or two sentences that stand alone, in the language of its sources. "sources"
 the notes that it rests on. If a note corrects a KNOWN NOTE, put that note's id in "replaces". \
 Otherwise leave "replaces" empty.
 
-Reply with JSON only, and with {"notes": []} if there is nothing to learn:
-{"notes": [{"kind": "lesson", "text": "...", "because": "", "sources": ["S1"], "replaces": ""}]}"""
+Reply with JSON only: an object whose "notes" is a list, which is empty if there is nothing to \
+learn. Each note has "kind", "text", "because", "sources" and "replaces"."""
 
 
 def reflect(core: Core, user: str | None, project: str | None) -> Distilled:
