@@ -70,11 +70,15 @@ def _records(core: Core, scopes: list[Scope], *, whole: bool) -> Iterator[dict[s
             yield record
     users = {core.user_tag(scope.user): scope.user for scope in scopes}
     for stone in tombstones:
-        fields = asdict(stone) | {
+        yield {
+            "type": "tombstone",
+            "user": users.get(stone.user_tag),
+            "id": stone.id,
             "thread": f"{stone.thread:x}",
+            "place": stone.place,
+            "hint": stone.hint,
             "said_at": from_micros(stone.said_at),
         }
-        yield {"type": "tombstone", "user": users.get(fields.pop("user_tag")), **fields}
     yield {"type": "end", "memories": count}
 
 

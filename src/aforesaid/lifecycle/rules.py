@@ -46,7 +46,7 @@ def resume(core: Core) -> Policy:
     return _update(core, ended)
 
 
-def _checked(name: str, value: Any) -> object:
+def _checked(name: str, value: Any) -> Any:
     checks.choice(name, "rule", _RULES)
     if name in _SWITCHES:
         return checks.switch(value, name)

@@ -91,7 +91,7 @@ def _checked(tx: Transaction, scope: Scope, note: NewNote) -> dict[str, Any]:
 
 def standing(core: Core, tx: Transaction, scope: Scope, messages: Sequence[Stored]) -> list[Stored]:
     """Make a note of each "from now on…" and its like in new messages, unless one exists."""
-    notes = []
+    notes: list[Stored] = []
     for message in (row.memory for row in messages if scope.policy.standing_notes):
         for found in standing_notes(message.text) if message.origin == "person" else ():
             travels = found.personal and message.source not in _CHAT_EXPORTS

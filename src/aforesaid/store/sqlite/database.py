@@ -34,6 +34,8 @@ class SqliteDatabase:
         self._finder = SqliteFinder()
         _create_private(self.path)
         with our_errors(self.path):
+            if self.path.stat().st_size == 1:  # SQLite would take it for empty, and overwrite it.
+                raise apsw.NotADBError
             self._writer = self._connect()
             try:
                 self._upgrade()
@@ -192,13 +194,12 @@ def _outrun(copy: apsw.Connection, live: apsw.Connection) -> None:
 
 
 def _applied(connection: apsw.Connection, path: Path) -> set[str]:
-    with connection:
-        tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_schema")}
-        if tables and connection.pragma("application_id") != _APPLICATION_ID:
-            raise StorageError(f"{path} is another program's database; it was left as it is.")
-        if "migrations" not in tables:
-            return set()
-        return {name for (name,) in connection.execute("SELECT name FROM migrations")}
+    tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_schema")}
+    if tables and connection.pragma("application_id") != _APPLICATION_ID:
+        raise StorageError(f"{path} is another program's database; it was left as it is.")
+    if "migrations" not in tables:
+        return set()
+    return {name for (name,) in connection.execute("SELECT name FROM migrations")}
 
 
 def _use_write_ahead_log(connection: apsw.Connection) -> None:
