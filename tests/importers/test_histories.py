@@ -99,7 +99,7 @@ def hook_payloads(host, number, request, answer):
 
 
 @every_host
-@pytest.mark.parametrize("connected_at", [0, 1])
+@pytest.mark.parametrize("connected_at", [0, 1, 2])
 def test_turns_that_a_hook_captured_are_not_added_again(machine, host, connected_at):
     with aforesaid.open() as vault:
         for number, turn in list(enumerate(h.TURNS))[connected_at:]:
