@@ -78,16 +78,12 @@ def _stretches(run: Sequence[Draft], held: Sequence[Held]) -> dict[int, Held]:
         opens, closes = stretch[0].place == 0, start + size == len(spaced)
         length = sum(len(draft.text) for draft in run[at : at + size])
         telling = size >= _TELLING_MESSAGES or (length >= _TELLING_LENGTH and (size > 1 or closes))
-<<<<<<< ours
         from_the_top = opens and at == 0 and size > 1 and len(run) > 2
-        if telling or from_the_top or (closes and at - 1 in matches):
-=======
         timely = all(
             draft.own_time and not _said_again(draft, message)
             for draft, message in zip(run[at : at + size], stretch, strict=True)
         )
-        if telling or timely or (closes and at - 1 in matches) or (opens and at == 0 and size > 1):
->>>>>>> theirs
+        if telling or timely or from_the_top or (closes and at - 1 in matches):
             matches |= dict(enumerate(stretch, at))
     return matches
 
