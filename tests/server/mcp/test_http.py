@@ -1,3 +1,4 @@
+# ruff: noqa: E501 - the snapshot holds whole descriptions
 import pytest
 from inline_snapshot import snapshot
 from mcp.client.auth import OAuthClientProvider
