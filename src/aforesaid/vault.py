@@ -248,15 +248,20 @@ class Vault:
         limit: int = 100,
         offset: int = 0,
         oldest_first: bool = False,
+        as_recalled: bool = False,
         as_of: datetime | date | None = None,
         user: str | None = None,
         project: str | None = None,
         **filters: Unpack[Filters],
     ) -> builtins.list[Memory]:
-        """Current memories by the time they were said, newest first."""
+        """Current memories by the time they were said, newest first.
+
+        With `as_recalled`, a `project` takes in all that search and recall see from it.
+        """
         limit, offset = checks.page(limit, offset)
+        exact = not checks.switch(as_recalled, "as_recalled")
         with self._core.database.read() as tx:
-            scope = self._core.scope(tx, user, project, exact=True, as_of=as_of, filters=filters)
+            scope = self._core.scope(tx, user, project, exact=exact, as_of=as_of, filters=filters)
             rows = memories.page(tx, scope, limit=limit, offset=offset, oldest_first=oldest_first)
         return self._given(user, rows)
 

@@ -204,3 +204,21 @@ def test_bad_arguments_are_refused_with_their_cause(call, name, arguments, cause
 def test_schemas_are_flat_enough_for_every_provider(tool):
     fields = tool.input_schema()["properties"].values()
     assert all(field["type"] in ("string", "integer", "boolean") for field in fields)
+
+
+def test_a_listing_in_a_project_includes_what_holds_everywhere(vault):
+    box = Toolbox(vault, project="a")
+    box.call("add_memory", {"text": "Here."})
+    box.call("add_memory", {"text": "Everywhere.", "all_projects": True})
+    assert sorted(texts(box.call("list_memories"))) == ["Everywhere.", "Here."]
+    assert texts(Toolbox(vault, project="b").call("list_memories")) == ["Everywhere."]
+
+
+def test_a_model_saves_nothing_in_an_excluded_project_or_during_a_pause(vault, call):
+    vault.admin.set_policy(excluded_projects=["private"])
+    with pytest.raises(AccessDeniedError, match="this project"):
+        Toolbox(vault, project="private").call("add_memory", {"text": "The merger is in May."})
+    vault.admin.pause()
+    with pytest.raises(AccessDeniedError, match="paused"):
+        call("add_memory", text="The merger is in May.")
+    assert vault.count() == 0

@@ -10,9 +10,6 @@ from aforesaid.lifecycle import changes
 from aforesaid.notes import writing
 from aforesaid.policy import Policy
 from aforesaid.reports import Captured
-from aforesaid.store import partitions
-from aforesaid.store.database import Transaction
-from aforesaid.store.scope import Scope
 
 
 def capture(
@@ -24,7 +21,7 @@ def capture(
     """Store the messages that are new, in one transaction."""
     with core.database.read() as tx:
         scope = core.scope(tx, labels.user)
-        excluded = _is_excluded(tx, scope, labels.project)
+        excluded = changes.is_excluded(tx, scope, labels.project)
     run, skipped = drafts.read(messages, shared, mask=scope.policy.mask_secrets)
     allowed = [] if excluded else _outside_pauses(core, scope.policy, run)
     skipped["excluded" if excluded else "paused"] += len(run) - len(allowed)
@@ -45,14 +42,6 @@ def capture(
         memories=[row.memory for row in changed],
         skipped=dict(skipped + writer.skipped),
     )
-
-
-def _is_excluded(tx: Transaction, scope: Scope, project: str | None) -> bool:
-    if project is None:
-        return False
-    names = (project, *scope.policy.excluded_projects)
-    this, *excluded = (partitions.project_for(tx, scope.partition, name) for name in names)
-    return this in excluded
 
 
 def _outside_pauses(core: Core, policy: Policy, run: list[drafts.Draft]) -> list[drafts.Draft]:

@@ -50,6 +50,15 @@ def blank(core: Core, tx: Transaction, scope: Scope, labels: Labels) -> Memory:
     )
 
 
+def is_excluded(tx: Transaction, scope: Scope, project: str | None) -> bool:
+    """Whether the policy keeps a project, under any of its names, from being captured."""
+    if project is None:
+        return False
+    names = (project, *scope.policy.excluded_projects)
+    this, *excluded = (partitions.project_for(tx, scope.partition, name) for name in names)
+    return this in excluded
+
+
 def find(tx: Transaction, scope: Scope, id: object) -> Stored | None:
     """The memory with this id or start of an id, retired or not, if it is in scope."""
     prefix = checks.required_label(id, "id").strip().lower()

@@ -7,7 +7,7 @@ from typing import Any
 from aforesaid import checks, moments
 from aforesaid.capture.text import clean_metadata
 from aforesaid.core import Core
-from aforesaid.errors import InvalidInputError, NotFoundError
+from aforesaid.errors import AccessDeniedError, InvalidInputError, NotFoundError
 from aforesaid.identity import derived_id, mark_of, random_id
 from aforesaid.lifecycle import changes, correct
 from aforesaid.memory import NOTE_KINDS, ORIGINS, Memory, NoteKind, Origin
@@ -44,9 +44,19 @@ def remember(core: Core, note: NewNote) -> Memory:
     """Store a note in a transaction of its own."""
     with core.writing(note.labels.user) as tx:
         scope = core.scope(tx, note.labels.user, note.labels.project)
+        if note.origin == "model" and note.identity is None:
+            _require_capture(tx, scope, note.labels.project)
         row = write(core, tx, scope, note)
     changes.embed(core, scope.partition, [row])
     return row.memory
+
+
+def _require_capture(tx: Transaction, scope: Scope, project: str | None) -> None:
+    """What a model saves as it talks is capture by another route. An import has an identity."""
+    if scope.policy.paused:
+        raise AccessDeniedError("The user has paused their memory. Nothing was saved.")
+    if changes.is_excluded(tx, scope, project):
+        raise AccessDeniedError("The user keeps this project out of memory. Nothing was saved.")
 
 
 def write(core: Core, tx: Transaction, scope: Scope, note: NewNote) -> Stored:

@@ -84,6 +84,7 @@ class ListMemories(Tool):
         found = reach.vault.list(
             limit=self.limit + 1,
             offset=self.offset,
+            as_recalled=True,
             user=reach.user,
             project=reach.project,
             **filters,
