@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from aforesaid import background
+from aforesaid import background, checks
 from aforesaid.core import Core
-from aforesaid.lifecycle import backups, erase, export, log, rules, upkeep
+from aforesaid.lifecycle import backups, changes, erase, export, log, rules, upkeep
+from aforesaid.memory import Memory
 from aforesaid.notes import asking, distill, reflect
 from aforesaid.notes.results import Distilled, Meter
 from aforesaid.policy import Policy, Retention
@@ -16,7 +17,7 @@ from aforesaid.recall import indexing
 from aforesaid.recall.status import IndexStatus
 from aforesaid.reports import Action, AuditEntry, ExportFormat, Tally
 from aforesaid.runtime import Runtime
-from aforesaid.store import overviews, properties
+from aforesaid.store import overviews, partitions, properties
 
 
 class PolicyChanges(TypedDict, total=False):
@@ -74,6 +75,13 @@ class Admin:
         """Everyone who has memories, the most recently active first. None is the owner."""
         with self._core.database.read() as tx:
             return overviews.whole_vault(tx, "user_id")
+
+    def find(self, id: str) -> Memory | None:
+        """The memory with this whole id, whichever user has it."""
+        with self._core.database.read() as tx:
+            users = partitions.users_holding(tx, checks.required_label(id, "id"))
+            row = changes.find(tx, self._core.scope(tx, users[0]), id) if users else None
+        return self._core.given(row.memory.user, [row.memory])[0] if row else None
 
     def log(
         self, *, action: Action | None = None, limit: int = 50, before: int | None = None

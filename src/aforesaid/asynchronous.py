@@ -62,6 +62,7 @@ class AsyncAdmin:
 
     status = _threaded(Admin.status)
     users = _threaded(Admin.users)
+    find = _threaded(Admin.find)
     log = _threaded(Admin.log)
     policy = _threaded(Admin.policy)
     set_policy = _threaded(Admin.set_policy)
@@ -75,6 +76,9 @@ class AsyncAdmin:
     reindex = _threaded(Admin.reindex)
     scrub = _threaded(Admin.scrub)
     use_model = _threaded(Admin.use_model)
+    distill = _threaded(Admin.distill)
+    reflect = _threaded(Admin.reflect)
+    meter = _threaded(Admin.meter)
     work = _threaded(Admin.work)
 
 

@@ -29,6 +29,7 @@ class Filters(TypedDict, total=False):
     pinned: bool | None
     reviewed: bool | None
     has_outcome: bool | None
+    derived: bool | None
     cites: str | None
     superseded_by: str | None
     state: State | None

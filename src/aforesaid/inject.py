@@ -27,7 +27,8 @@ _UNSAFE_IN_LABEL = re.compile(r"[\s\[\]<>:]+")
 class Block:
     """A block that is being filled. It never grows past its budget, delimiters included."""
 
-    def __init__(self, budget_tokens: int, zone: tzinfo | None) -> None:
+    def __init__(self, budget_tokens: int, zone: tzinfo | None, limit: int | None = None) -> None:
+        self._limit = limit
         self.free_bytes = budget_tokens * BYTES_PER_TOKEN
         self.free_bytes -= _size(OPENING) + _size(_PREAMBLE) + _size(CLOSING)
         self._zone = zone
@@ -49,7 +50,7 @@ class Block:
     def add(self, hit: Hit, section: Section = "recalled", *, order: int = 0) -> bool:
         """Add a hit if it fits. `order` sorts those that were said at the same moment."""
         cost = self.cost(hit, section)
-        if cost > self.free_bytes:
+        if cost > self.free_bytes or len(self.hits) == self._limit:
             return False
         self.free_bytes -= cost
         self._headings.add(self._heading(hit.memory, section))

@@ -25,6 +25,7 @@ class Prompt:
 
     text: str
     budget_tokens: int
+    limit: int | None
     now: datetime
     session: str | None
     turn: str | None
@@ -76,6 +77,7 @@ def _request(
     return recall.Request(
         prompt=prompt.text,
         budget_tokens=prompt.budget_tokens,
+        limit=prompt.limit,
         now=prompt.now,
         previous=previous[0].memory.text if previous else None,
         exclude=exclude,

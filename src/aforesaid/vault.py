@@ -176,6 +176,7 @@ class Vault:
         prompt: str,
         *,
         budget_tokens: int | None = None,
+        limit: int | None = None,
         now: datetime | None = None,
         as_of: datetime | date | None = None,
         user: str | None = None,
@@ -193,6 +194,7 @@ class Vault:
         out: until `mark_compacted`, or for `horizon_turns` turns. A horizon of 0 suits a caller
         that does not keep blocks. `visible`, if given, are the texts that the model sees, in place
         of the session's messages. `opening` lets a session's first prompt have the brief.
+        `limit` is a ceiling on the number of memories, beside that on tokens.
         """
         core = self._core
         with core.database.read() as tx:
@@ -203,6 +205,7 @@ class Vault:
         checked = prompts.Prompt(
             text=prompt,
             budget_tokens=checks.number(budget, "budget_tokens", most=1_000_000),
+            limit=None if limit is None else checks.number(limit, "limit"),
             now=self._moment(now),
             session=checks.label(session, "session"),
             turn=checks.label(turn, "turn"),

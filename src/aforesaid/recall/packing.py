@@ -62,7 +62,7 @@ def _reworded(memory: Memory, change: Callable[[str], str]) -> Memory:
 
 def open_block(request: Request, quoter: Quoter) -> Block:
     """A block with the standing notes and the brief, each within its share."""
-    block = Block(request.budget_tokens, request.now.tzinfo)
+    block = Block(request.budget_tokens, request.now.tzinfo, request.limit)
     reserved = block.free_bytes * (1 - _STANDING_SHARE)
     for memory in request.standing:
         hit = quoter.whole(memory, "standing")

@@ -15,6 +15,8 @@ class Request:
     budget_tokens: int
     now: datetime
     """The moment and the time zone from which "yesterday" is counted."""
+    limit: int | None = None
+    """The most memories that the block may hold."""
     previous: str | None = None
     """The user's previous turn, from which a follow-up borrows."""
     exclude: Collection[str] = frozenset()

@@ -127,6 +127,7 @@ OPERATIONS = (
     Operation("documents.move", "POST", "/document/move", CHANGE),
     Operation("admin.status", "GET", "/admin/status", OVERSEE),
     Operation("admin.users", "GET", "/admin/users", OVERSEE),
+    Operation("admin.find", "GET", "/admin/memories/{id}", OVERSEE),
     Operation("admin.log", "GET", "/admin/log", OVERSEE),
     Operation("admin.policy", "GET", "/admin/policy", OVERSEE),
     Operation("admin.set_policy", "PATCH", "/admin/policy", MANAGE),
@@ -140,5 +141,8 @@ OPERATIONS = (
     Operation("admin.reindex", "POST", "/admin/reindex", MANAGE),
     Operation("admin.scrub", "POST", "/admin/scrub", MANAGE),
     Operation("admin.use_model", "PUT", "/admin/model", ADMINISTER),
+    Operation("admin.distill", "POST", "/admin/distill", MANAGE),
+    Operation("admin.reflect", "POST", "/admin/reflect", MANAGE),
+    Operation("admin.meter", "GET", "/admin/meter", OVERSEE),
     Operation("admin.work", "POST", "/admin/work", MANAGE),
 )

@@ -16,6 +16,11 @@ _LOCAL_PARTS = [
 ]
 _PARTS = [
     *_LOCAL_PARTS,
+    "keys",
+    "memoryrouter",
+    "mem0",
+    "metrics",
+    "openapi",
     "mcp.http",
     "oauth.routes",
 ]

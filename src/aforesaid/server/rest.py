@@ -11,6 +11,8 @@ from urllib.parse import unquote
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import Match, Route
+from starlette.types import Scope
 
 from aforesaid._version import __version__
 from aforesaid.admin import Status
@@ -49,14 +51,23 @@ def install(server: Server) -> None:
     async def identity(request: Request) -> Response:
         return _json(Identity(key=(await server.access(request, "api")).key))
 
-    server.app.add_route(IDENTITY_PATH, identity, ["GET"], include_in_schema=False)
+    routes = server.app.router.routes
+    routes.append(_Route(IDENTITY_PATH, identity))
     paths: dict[str, dict[str, Operation]] = {}
     for operation in OPERATIONS:
         paths.setdefault(PREFIX + operation.path, {})[operation.method] = operation
         if operation.takes:
             server.body_limits[PREFIX + operation.path] = server.config.limits.upload_bytes
     for path, methods in paths.items():
-        server.app.add_route(path, _endpoint(server, methods), [*methods], include_in_schema=False)
+        routes.append(_Route(path, _endpoint(server, methods), methods=[*methods]))
+
+
+class _Route(Route):
+    """Says that it matched, as FastAPI's own routes do, for the log and the metrics."""
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        match, found = super().matches(scope)
+        return match, {**found, "route": self}
 
 
 def _endpoint(

@@ -9,12 +9,17 @@ from contextlib import suppress
 from dataclasses import replace
 
 from aforesaid import background, checks, failures
+from aforesaid.embed import Embedders
 from aforesaid.runtime import Runtime
-from aforesaid.server.catalogue import Catalogue
+from aforesaid.server.catalogue import DEFAULT_VAULT, Catalogue
 from aforesaid.server.config import Config
+from aforesaid.settings import Settings
+from aforesaid.spool import Spool
 from aforesaid.vault import Vault
 
 _ROUND_EVERY_S = 3600
+_PATIENCE_S = 20
+"""A step that takes longer at shutdown is abandoned, and done again as after a crash."""
 
 log = logging.getLogger("aforesaid.server")
 
@@ -52,7 +57,7 @@ class Vaults:
             if name in self._open:
                 self._open.move_to_end(name)
                 return self._open[name]
-        opened = Vault(self._runtime(name))
+        opened = Vault(self._runtime(name, self._settings))
         with self._lock:
             vault = self._open.setdefault(name, opened)
             crowded = len(self._open) > self._config.limits.open_vaults
@@ -67,13 +72,16 @@ class Vaults:
         self._stop.set()
         self._visits.put("")
         if self._caretaker.is_alive():
-            self._caretaker.join()
+            self._caretaker.join(_PATIENCE_S)
         while self._open:
             self._open.popitem()[1].close()
 
-    def _runtime(self, name: str) -> Runtime:
+    def _runtime(self, name: str, settings: Settings) -> Runtime:
         database = self._catalogue.open_database(name)
-        return Runtime(database, self._settings, self._config.clock, "server")
+        if name != DEFAULT_VAULT:
+            return Runtime(database, settings, self._config.clock, "server")
+        spool = Spool(replace(settings, vault=self._config.location or settings.vault))
+        return Runtime(database, settings, self._config.clock, "server", spool.drain)
 
     def _plan_visit(self, name: str) -> None:
         if name not in self._waiting:
@@ -103,9 +111,14 @@ class Vaults:
         self._waiting.discard(name)
         if self._stop.is_set() or name in self._open:
             return
-        runtime = self._runtime(name)
+        # Opened with embedding off, a vault starts no workers; this thread then does their jobs.
+        runtime = self._runtime(name, replace(self._settings, embedding="off"))
+        embedders = Embedders(self._settings)
+        core = replace(
+            runtime.core, settings=self._settings, embedders=embedders, surface="background"
+        )
+        distilling = background.DISTILLING if self._settings.distill else ()
         try:
-            runtime.worker.stop()
-            background.work(replace(runtime.core, surface="background"), self._stop)
+            background.work(core, self._stop, background.JOBS + distilling)
         finally:
             runtime.close()

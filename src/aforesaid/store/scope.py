@@ -29,6 +29,7 @@ _SWITCHES = {
     "pinned": ("m.pinned = 0", "m.pinned = 1"),
     "reviewed": ("m.reviewed = 0", "m.reviewed = 1"),
     "has_outcome": ("m.outcome IS NULL", "m.outcome IS NOT NULL"),
+    "derived": ("m.cites IS NULL", "m.cites IS NOT NULL"),
 }
 
 
