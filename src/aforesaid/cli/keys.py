@@ -54,7 +54,9 @@ def create(
     """Print a new key. Only its hash is kept, so it is never shown again."""
     if read_only + write_only + admin > 1:
         raise click.UsageError("Give at most one of --read-only, --write-only and --admin.")
-    rights: Rights = "read" if read_only else "write" if write_only else "admin" if admin else "full"
+    rights: Rights = (
+        "read" if read_only else "write" if write_only else "admin" if admin else "full"
+    )
     expires_at = None if expires is None else _expiry(expires)
     with closing(Catalogue(Settings.load(), location)) as catalogue:
         secret, _ = catalogue.create_key(

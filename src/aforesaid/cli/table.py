@@ -68,7 +68,9 @@ SECTIONS: dict[str, list[Entry]] = {
         Entry("stop", "stopping:stop", "Stop the local server that agents share."),
     ],
     "Serve": [
-        Entry("serve", "serving:serve", "Run the server: the API, the proxy, MCP and the web page."),
+        Entry(
+            "serve", "serving:serve", "Run the server: the API, the proxy, MCP and the web page."
+        ),
         Entry("key", "keys:key", "Create, list and revoke the server's keys."),
     ],
 }

@@ -89,7 +89,7 @@ def install(server: Server) -> None:
     def create_key(body: NewKey, caller: Caller) -> CreatedKey:
         """Make a key for the caller's vault or the one named, which is created if it is new."""
         vault = caller.key.vault if body.vault is None else body.vault
-        secret, key = catalogue.create_key(**body.model_dump() | {"vault": vault})
+        secret, key = catalogue.create_key(vault=vault, **body.model_dump(exclude={"vault"}))
         return CreatedKey(**asdict(key), key=secret)
 
     @router.get("/keys", openapi_extra=admin)

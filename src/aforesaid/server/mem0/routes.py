@@ -168,7 +168,9 @@ def delete_all(query: Annotated[shapes.Deletion, Query()], caller: Caller) -> Js
     given = query.ids(), filters.from_text(query.filters)
     named = filters.translate(*given)
     if not (named.keys() & {"user", "agent", "session"} or "app_id" in named.get("metadata", ())):
-        raise InvalidInputError("Say whose memories to delete: user_id, agent_id, app_id or run_id.")
+        raise InvalidInputError(
+            "Say whose memories to delete: user_id, agent_id, app_id or run_id."
+        )
     erased = caller.vault.forget(**_scope(caller, *given))
     message = "Memories deleted successfully!"
     return {"message": message, "event_id": str(uuid.uuid4()), "deleted": erased.count}

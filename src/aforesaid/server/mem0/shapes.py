@@ -17,8 +17,8 @@ _INSTANT = timedelta(microseconds=1)
 class Account(Strict):
     """What older clients attach to every call."""
 
-    org_id: str | None = Field(None, description=_IGNORED)
-    project_id: str | None = Field(None, description=_IGNORED)
+    org_id: str | None = Field(default=None, description=_IGNORED)
+    project_id: str | None = Field(default=None, description=_IGNORED)
 
 
 class Entities(Account):
@@ -28,8 +28,8 @@ class Entities(Account):
     agent_id: str | None = None
     app_id: str | None = None
     run_id: str | None = None
-    output_format: str | None = Field(None, description=_IGNORED)
-    version: str | None = Field(None, description=_IGNORED)
+    output_format: str | None = Field(default=None, description=_IGNORED)
+    version: str | None = Field(default=None, description=_IGNORED)
 
     def ids(self) -> dict[str, str]:
         """Those that were given, as filters."""
@@ -44,11 +44,11 @@ class Add(Entities):
     metadata: dict[str, Any] | None = None
     timestamp: float | str | None = None
     expiration_date: str | None = None
-    infer: bool | None = Field(None, description=_IGNORED)
-    async_mode: bool | None = Field(None, description=_IGNORED)
-    custom_categories: Any = Field(None, description=_IGNORED)
-    custom_instructions: str | None = Field(None, description=_IGNORED)
-    agent_custom_instructions: str | None = Field(None, description=_IGNORED)
+    infer: bool | None = Field(default=None, description=_IGNORED)
+    async_mode: bool | None = Field(default=None, description=_IGNORED)
+    custom_categories: Any = Field(default=None, description=_IGNORED)
+    custom_instructions: str | None = Field(default=None, description=_IGNORED)
+    agent_custom_instructions: str | None = Field(default=None, description=_IGNORED)
 
 
 class Selection(Entities):
@@ -58,8 +58,10 @@ class Selection(Entities):
     metadata: dict[str, Any] | None = None
     start_date: str | None = None
     end_date: str | None = None
-    fields: list[str] | None = Field(None, description="All fields are returned.")
-    latest_only: bool | None = Field(None, description="Only the latest version is ever returned.")
+    fields: list[str] | None = Field(default=None, description="All fields are returned.")
+    latest_only: bool | None = Field(
+        default=None, description="Only the latest version is ever returned."
+    )
 
 
 class MemorySearch(Selection):
@@ -70,15 +72,15 @@ class MemorySearch(Selection):
     limit: int | None = None
     threshold: float | None = None
     reference_date: float | str | None = None
-    rerank: bool | None = Field(None, description=_IGNORED)
-    keyword_search: bool | None = Field(None, description=_IGNORED)
+    rerank: bool | None = Field(default=None, description=_IGNORED)
+    keyword_search: bool | None = Field(default=None, description=_IGNORED)
 
 
 class Paging(Account):
     """Which page to give."""
 
-    page: int | None = Field(None, ge=1, le=10**9)
-    page_size: int | None = Field(None, ge=1)
+    page: int | None = Field(default=None, ge=1, le=10**9)
+    page_size: int | None = Field(default=None, ge=1)
 
 
 class Listing(Entities, Paging):
@@ -88,13 +90,13 @@ class Listing(Entities, Paging):
 class Deletion(Entities):
     """Whose memories to erase."""
 
-    filters: str | None = Field(None, max_length=10_000)
+    filters: str | None = Field(default=None, max_length=10_000)
 
 
 class Single(Account):
     """What may go with an id."""
 
-    delete_linked: bool | None = Field(None, description="Derived notes always go with it.")
+    delete_linked: bool | None = Field(default=None, description="Derived notes always go with it.")
 
 
 class Update(Account):
