@@ -118,7 +118,7 @@ def test_status_shows_vault_model_server_agents_and_failures(profile):
     assert run("status").replace(str(profile.data), "HOME").replace(size, "SIZE") == snapshot("""\
 Vault     HOME/vault.db
           1 memory, 0.3 MB
-Model     default (English only; keywords work in every language)
+Model     Xenova/all-MiniLM-L6-v2 (English only; keywords work in every language)
           0 of 1 passage embedded
 Server    Not running. The next prompt starts it.
 Agents    Claude Code: connected, not heard from yet

@@ -2,14 +2,13 @@ import json
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from aforesaid.errors import UnavailableError
 from aforesaid.hosts.editing import json_text, yaml_text
 from aforesaid.hosts.editing.draft import Draft
 
-seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 values = st.recursive(
     st.none() | st.booleans() | st.integers(2, 99) | st.text(max_size=6),
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=2), inner),
@@ -19,7 +18,6 @@ objects = st.dictionaries(st.sampled_from("abcd"), values)
 indents = st.sampled_from([None, 2, 4, "\t"])
 
 
-@seeded
 @given(objects, objects, indents)
 def test_any_document_can_be_edited_into_any_other(before, after, indent):
     text = json.dumps(before, indent=indent)
@@ -27,14 +25,12 @@ def test_any_document_can_be_edited_into_any_other(before, after, indent):
     assert json.loads(json_text.update(text, after)) == after
 
 
-@seeded
 @given(objects, values, indents)
 def test_adding_and_removing_an_entry_restores_every_byte(before, extra, indent):
     text = json.dumps(before, indent=indent)
     assert json_text.update(json_text.update(text, before | {"ours": extra}), before) == text
 
 
-@seeded
 @given(st.text(alphabet="{}[]:,\"'\\/*\n u1a-", max_size=30))
 def test_bad_text_is_only_ever_a_decoding_error(text):
     try:

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import aforesaid
@@ -287,13 +287,6 @@ _values = st.recursive(
 )
 
 
-@settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=60,
-    suppress_health_check=list(HealthCheck),
-)
 @given(payload=_objects(_values))
 def test_no_shape_of_event_crashes_a_host(payload):
     for name in hosts.AGENTS:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import random
+import resource
 import shutil
 import signal
 import socket
@@ -14,14 +15,16 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import apsw
 import httpx
 import pytest
 
 from aforesaid import failures, hosts, spool
 from aforesaid.hook import UNRESPONSIVE_MARK
-from aforesaid.local import address, control
+from aforesaid.local import address, client, control
 from tests.support.keys import github_token
 from tests.support.profile import Profile, wait_until
+from tests.support.server import running_server
 
 FACT = "The demo exporter uses a 40-second flush window because CI throttles bursts."
 QUESTION = "What flush window does the demo exporter use?"
@@ -141,8 +144,8 @@ def test_twenty_hooks_at_once_start_one_private_server_and_lose_nothing(profile)
     assert Path(address.run_path("address")).stat().st_mode & 0o077 == 0
 
     assert httpx.post(f"{server.url}/local/hooks").status_code in (401, 404)
-    with httpx.Client(transport=httpx.HTTPTransport(uds=server.socket)) as client:
-        assert client.post("http://localhost/local/hooks").status_code == 401
+    with httpx.Client(transport=httpx.HTTPTransport(uds=server.socket)) as http:
+        assert http.post("http://localhost/local/hooks").status_code == 401
     assert "Stopped" in profile.run("stop")
     assert (control.running_pid(), address.read()) == (None, None)
     assert "not running" in profile.run("stop")
@@ -286,8 +289,6 @@ def test_forgetting_reaches_what_is_still_in_the_spool(profile):
 
 
 def test_a_locked_vault_delays_no_prompt_and_loses_no_turn(profile):
-    import apsw
-
     control.ensure()
     profile.submit(FACT, session="earlier")
     with contextlib.closing(apsw.Connection(str(profile.data / "vault.db"))) as database:
@@ -321,3 +322,56 @@ def test_a_misused_hook_exits_quietly_and_records_why(profile, arguments, event,
 def test_a_home_that_cannot_be_written_lets_the_prompt_through(profile):
     profile.data.write_text("A file is in the way.")
     assert profile.submit(FACT) == ""
+
+
+def test_with_no_room_to_write_the_prompt_goes_through_and_the_vault_stays_sound(profile):
+    def allow_only_small_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+
+    command = hosts.get("claude-code").hook_arguments()
+    event = profile.event("UserPromptSubmit", prompt=f"{QUESTION} {'Ünïcode. ' * 20_000}")
+    with no_server_can_start():
+        profile.submit(FACT, session="earlier")
+        done = subprocess.run(
+            command, input=json.dumps(event).encode(), preexec_fn=allow_only_small_files
+        )
+    assert done.returncode == 0
+    assert "File too large" in causes()
+    assert not any(profile.data.glob("spool/*/*"))
+    with profile.open_vault() as vault:
+        assert (vault.admin.verify(), profile.texts()) == ([], [FACT])
+
+
+def test_a_client_of_the_server_outlives_it(profile):
+    with client.open_vault(surface="test") as vault:
+        note = vault.remember(FACT)
+        control.stop()
+        assert vault.get(note.id).text == FACT
+
+
+def test_hooks_share_a_remote_vault_and_spool_while_it_is_away(profile, tmp_path):
+    def texts(server, name="default"):
+        return [one.text for one in server.vault(name).list(oldest_first=True)]
+
+    with running_server(tmp_path / "team", embedding="off") as team:
+        remote = {"AFORESAID_VAULT": team.url, "AFORESAID_KEY": team.key()}
+        another = remote | {"AFORESAID_KEY": team.key("another")}
+        profile.submit(FACT, session="earlier", **remote)
+        control.ensure()
+        assert "40-second" in profile.submit(QUESTION, **remote)
+
+    profile.finish("Forty seconds.", **remote)
+    control.stop()
+    assert profile.submit("Said on the train", turn="t2", **remote) == ""
+    assert spool.count_all() == 2
+    assert team.url in causes()
+    assert remote["AFORESAID_KEY"].encode() not in all_bytes(profile.data)
+
+    with running_server(tmp_path / "team", embedding="off", port=team.port) as team:
+        control.ensure()
+        profile.submit("For the other vault", **another)
+        profile.submit("Back online", turn="t3", **remote)
+        said = [FACT, QUESTION, "Forty seconds.", "Said on the train", "Back online"]
+        wait_until(lambda: texts(team) == said)
+        assert texts(team, "another") == ["For the other vault"]
+    assert profile.texts() == []

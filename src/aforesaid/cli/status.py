@@ -12,11 +12,13 @@ from aforesaid import __version__, failures, opening, paths, spool
 from aforesaid.admin import Status
 from aforesaid.cli.options import json_option
 from aforesaid.cli.output import counted, print_json, printable
+from aforesaid.embed import catalogue
 from aforesaid.errors import AforesaidError
 from aforesaid.failures import Failure
 from aforesaid.hosts import connections
 from aforesaid.hosts.connections import Connection
 from aforesaid.local import address, control, wire
+from aforesaid.notes.results import Meter
 from aforesaid.settings import Settings
 
 _SHOWN_FAILURES = 5
@@ -35,6 +37,7 @@ class _Report:
     home: str
     vault: Status | None
     vault_problem: str | None
+    meter: Meter | None
     server: _Server
     spooled: int
     connections: list[Connection]
@@ -55,12 +58,12 @@ def status(as_json: bool) -> None:
 
 
 def _gather() -> _Report:
-    vault_status = problem = None
+    vault_status = meter = problem = None
     try:
         with opening.open(
             settings=replace(Settings.load(), embedding="off"), surface="cli"
         ) as vault:
-            vault_status = vault.admin.status()
+            vault_status, meter = vault.admin.status(), vault.admin.meter()
     except AforesaidError as error:
         problem = str(error)
     return _Report(
@@ -68,6 +71,7 @@ def _gather() -> _Report:
         home=paths.home(),
         vault=vault_status,
         vault_problem=problem,
+        meter=meter,
         server=_server(),
         spooled=spool.count_all(),
         connections=connections.survey(),
@@ -94,7 +98,7 @@ def _sections(report: _Report) -> dict[str, list[str]]:
     }
     return {
         "Vault": list(_vault_lines(report)),
-        "Model": list(_model_lines(report.vault)),
+        "Model": list(_model_lines(report.vault, report.meter)),
         "Server": [server[report.server.state]],
         "Agents": [_agent_line(one) for one in report.connections] or ["None found."],
         "Failures": list(_failure_lines(report.failures))[:_SHOWN_FAILURES] or ["None."],
@@ -115,16 +119,20 @@ def _vault_lines(report: _Report) -> Iterator[str]:
         yield f"Waiting in the spool: {counted(report.spooled, 'event')}."
 
 
-def _model_lines(vault: Status | None) -> Iterator[str]:
+def _model_lines(vault: Status | None, meter: Meter | None) -> Iterator[str]:
     if vault is None:
         yield "Unknown until the vault opens."
         return
     index = vault.index
-    yield f"{index.model}{' (English only; keywords work in every language)' * index.english_only}"
+    published = catalogue.MODELS.get(index.model)
+    name = published.repository if published else index.model
+    yield f"{name}{' (English only; keywords work in every language)' * index.english_only}"
     yield f"{index.embedded:,} of {counted(index.passages, 'passage')} embedded"
     if index.degraded:
         yield f"Keywords only: {index.degraded}"
     yield from filter(None, (index.suggestion, vault.background_failure))
+    if meter and meter.model:
+        yield f"Notes by {meter.model}: {meter.calls_today:,} of {meter.daily_calls:,} calls today"
 
 
 def _agent_line(one: Connection) -> str:

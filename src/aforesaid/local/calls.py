@@ -90,7 +90,9 @@ class _Lane:
                 raise UnavailableError("The vault was too slow, so a prompt had no memory.")
             return future.result()
         except Exception as error:  # noqa: BLE001 - The request must be kept all the same.
-            self._fail(call.part, error)
+            failures.record(call.part, error)
+            if isinstance(error, UnavailableError) and self._is_distant:
+                self._rest()
             return ""
 
     def keep(self, entry: Entry, *, due: float) -> None:
@@ -151,9 +153,11 @@ class _Lane:
 
     def _fail(self, part: str, error: Exception) -> bool:
         failures.record(part, error)
-        if not isinstance(error, InvalidInputError):
-            self._retry_at = time.monotonic() + _RETRY_AFTER_S
+        self._rest()
         return False
+
+    def _rest(self) -> None:
+        self._retry_at = time.monotonic() + _RETRY_AFTER_S
 
     def _is_resting(self) -> bool:
         return time.monotonic() < self._retry_at
