@@ -31,8 +31,8 @@ def open(
     where = settings.location if location is None else os.fspath(location)
     if not where.strip():
         raise InvalidInputError("The vault's location is empty. Give a path or a URL, or none.")
-    if key is None:  # The key that is set for one server is never offered to another.
-        key = settings.key if settings.vault.rstrip("/") in ("", where.rstrip("/")) else ""
+    if key is None:
+        key = settings.key_for(where)
     spool = Spool(replace(settings, vault=where, key=key))
     if where.lower().startswith(("http://", "https://")):
         from aforesaid.client import RemoteVault

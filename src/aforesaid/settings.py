@@ -95,6 +95,10 @@ class Settings:
         staged.write_text(tomlkit.dumps(document), "utf-8")
         staged.replace(file)
 
+    def key_for(self, location: str) -> str:
+        """The key to offer a server. One that is set for one server never goes to another."""
+        return self.key if self.vault.rstrip("/") in ("", location.rstrip("/")) else ""
+
     @property
     def location(self) -> str:
         """The path or URL of the default vault."""

@@ -72,5 +72,6 @@ SECTIONS: dict[str, list[Entry]] = {
             "serve", "serving:serve", "Run the server: the API, the proxy, MCP and the web page."
         ),
         Entry("key", "keys:key", "Create, list and revoke the server's keys."),
+        Entry("ui", "ui:ui", "Open the web page."),
     ],
 }

@@ -13,6 +13,7 @@ from aforesaid.server.frame import Server
 _LOCAL_PARTS = [
     "health",
     "rest",
+    "web",
 ]
 _PARTS = [
     *_LOCAL_PARTS,

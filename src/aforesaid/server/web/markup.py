@@ -1,0 +1,162 @@
+"""Stored text as HTML in which it can run nothing, load nothing and hide nothing."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import pygments
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
+
+from aforesaid.recall import analyser
+
+MAX_MARKDOWN_CHARS = 50_000
+"""Longer text is shown as it is stored, since parsing it would hold the page up."""
+
+_MAX_COLOURED_CHARS = 10_000
+_MAX_COLOURED_LINE_CHARS = 400  # Several lexers are quadratic in the length of a line.
+_MAX_NESTING = 40
+_PREVIEW_CHARS = 1200
+_DUNDER = "__"  # Far more often part of `__init__.py` than a way to write bold.
+_OUTSIDE_ADDRESS = re.compile(r"https?://[^/]|mailto:", re.IGNORECASE)
+
+
+def markdown(text: str) -> Markup:
+    """Render Markdown. HTML in it stays text, and an image becomes a link."""
+    if tokens := _parse(text):
+        return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+    return Markup('<p class="verbatim" dir="auto">{}</p>').format(text)
+
+
+def plain(text: str) -> str:
+    """The start of a text without Markdown's punctuation, for a row in a list."""
+    text = text[:_PREVIEW_CHARS]
+    blocks = (
+        "".join(map(_words, token.children)) if token.children else token.content
+        for token in _parse(text)
+    )
+    return " ".join(filter(None, blocks)) or text
+
+
+def highlight(text: str, query: str) -> Markup:
+    """Plain text with a mark around each word that search counts as one of the query's."""
+    wanted = set(analyser.terms(query))
+    return Markup().join(
+        Markup("<mark>{}</mark>" if is_match else "{}").format("".join(run for run, _ in runs))
+        for is_match, runs in groupby(_matches(text, wanted), key=lambda pair: pair[1])
+    )
+
+
+def _parse(text: str) -> list[Token]:
+    """No tokens for a text that is too long, or so deep that the parser would drop some of it."""
+    tokens = _PARSER.parse(text) if len(text) <= MAX_MARKDOWN_CHARS else []
+    return tokens if all(token.level < _MAX_NESTING - 1 for token in tokens) else []
+
+
+def _words(token: Token) -> str:
+    if token.type in ("softbreak", "hardbreak"):
+        return "\n"
+    return token.markup if token.markup == _DUNDER else token.content
+
+
+def _matches(text: str, wanted: set[str]) -> Iterator[tuple[str, bool]]:
+    for sort, characters in groupby(text, key=_sort_of):
+        run = "".join(characters)
+        if sort == "unspaced":
+            for at, character in enumerate(run):
+                pairs = run[max(at - 1, 0) : at + 1], run[at : at + 2]
+                yield character, not wanted.isdisjoint((character, *pairs))
+        else:
+            yield run, sort == "word" and not wanted.isdisjoint(analyser.terms(run))
+
+
+def _sort_of(character: str) -> str:
+    if not character.isascii() and analyser.is_unspaced(character):
+        return "unspaced"
+    return "word" if unicodedata.category(character)[0] in "LMN" else "gap"
+
+
+def _coloured(code: str, language: str) -> str:
+    longest_line = max(map(len, code.splitlines()), default=0)
+    if len(code) > _MAX_COLOURED_CHARS or longest_line > _MAX_COLOURED_LINE_CHARS:
+        return escape(code)
+    try:
+        lexer = get_lexer_by_name(language, stripnl=False)
+    except ClassNotFound:
+        return escape(code)
+    return pygments.highlight(code, lexer, HtmlFormatter(nowrap=True))
+
+
+class _Renderer(RendererHTML):
+    """Each method renders the tokens of its name."""
+
+    def fence(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        info = tokens[idx].info.strip()
+        code = _coloured(tokens[idx].content, info.partition(" ")[0])
+        label = f'<span class="language">{escape(info)}</span>' if info else ""
+        return f'<div class="code">{label}<pre tabindex="0"><code>{code}</code></pre></div>'
+
+    def code_block(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        return self.fence(tokens, idx)
+
+    def image(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        label = escape(f"Image: {tokens[idx].content or 'untitled'}")
+        return f"{_link(tokens[idx], 'src')}{label}</a>"
+
+    def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        return _link(tokens[idx], "href")
+
+    def strong_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        if tokens[idx].markup == _DUNDER:
+            return _DUNDER
+        return "<strong>" if tokens[idx].nesting > 0 else "</strong>"
+
+    strong_close = strong_open
+
+    def paragraph_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        return "" if tokens[idx].hidden else '<p dir="auto">'
+
+    # A memory's headings must not join the outline by which a screen reader moves about the page.
+    def heading_open(self, *_: Any) -> str:
+        return '<p class="heading" dir="auto">'
+
+    def heading_close(self, *_: Any) -> str:
+        return "</p>"
+
+    def table_open(self, *_: Any) -> str:
+        return '<div class="scrolls" tabindex="0"><table>'
+
+    def table_close(self, *_: Any) -> str:
+        return "</table></div>"
+
+    # The content security policy forbids the inline style that would align a cell.
+    def td_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        side = str(tokens[idx].attrs.get("style", "")).removeprefix("text-align:")
+        return f'<{tokens[idx].tag} class="{side or "left"}">'
+
+    th_open = td_open
+
+
+def _link(token: Token, attribute: str) -> str:
+    address = str(token.attrs[attribute])
+    title = " ".join(filter(None, (address, str(token.attrs.get("title", "")))))
+    template = '<a href="{}" title="{}" rel="noopener noreferrer nofollow" target="_blank">'
+    return str(Markup(template).format(address, title))
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """Any other link, such as a script or a path on this server, stays as it was typed."""
+        return bool(_OUTSIDE_ADDRESS.match(url))
+
+
+_PARSER = _Parser(
+    "js-default", {"breaks": True, "maxNesting": _MAX_NESTING}, renderer_cls=_Renderer
+).disable("reference")  # A link's definition would vanish from the page, but not from a prompt.

@@ -1,0 +1,127 @@
+"""One memory with all that is known of it, and the changes that can be made to it."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+from starlette.responses import Response
+
+from aforesaid.errors import InvalidInputError, NotFoundError
+from aforesaid.memory import Memory, Version
+from aforesaid.server.web.pages import told
+from aforesaid.server.web.visit import Visit
+
+_NEIGHBOURS = 2
+_MOST_RELATED = 20
+_MOST_INJECTIONS = 5
+
+
+def show(visit: Visit, form: str | None = None, problem: Exception | None = None) -> Response:
+    """A memory's page, with one of its forms open if that is asked for."""
+    vault, user, memory = visit.vault, visit.user, _require(visit)
+    form = form or visit.asked("form")
+    return visit.render(
+        "memory.html",
+        400 if problem else 200,
+        memory=memory,
+        form=form if form in _FORMS else None,
+        problem=problem,
+        context=vault.context(memory.id, before=_NEIGHBOURS, after=_NEIGHBOURS, user=user),
+        successor=memory.superseded_by and vault.get(memory.superseded_by, user=user),
+        superseded=vault.list(limit=_MOST_RELATED, user=user, superseded_by=memory.id, state="any"),
+        derived=vault.list(limit=_MOST_RELATED, user=user, cites=memory.id, state="any"),
+        injections=told.injections(visit, _MOST_INJECTIONS, id=memory.id),
+        versions=_with_differences(vault.history(memory.id, user=user)),
+    )
+
+
+def change(visit: Visit) -> Response:
+    """Make the change that the address names. If it is refused, the form keeps what was typed."""
+    visit.access.require("write")
+    name = visit.request.path_params["change"]
+    if name not in _CHANGES:
+        raise NotFoundError("There is no such change to a memory.")
+    memory = _require(visit)
+    try:
+        result = _CHANGES[name](visit, memory)
+    except (InvalidInputError, NotFoundError) as error:
+        return show(visit, name, error)
+    return visit.redirect(visit.url(f"/memories/{result.id}"), name)
+
+
+def _require(visit: Visit) -> Memory:
+    if memory := visit.vault.get(visit.request.path_params["id"], user=visit.user):
+        return memory
+    raise NotFoundError("There is no such memory here. It may have been forgotten, or expired.")
+
+
+def _with_differences(versions: list[Version]) -> list[tuple[Version, dict[str, str | None]]]:
+    """Each version with the words in which it differs from the one before."""
+    words = [{"Text": v.text, "Because": v.because, "Outcome": v.outcome} for v in versions]
+    differences = (
+        {name: value for name, value in new.items() if value != old.get(name)}
+        for old, new in pairwise([{}, *words])
+    )
+    return list(zip(versions, differences, strict=True))
+
+
+def _edit(visit: Visit, memory: Memory) -> Memory:
+    form = visit.form
+    if form.get("version") != str(memory.version):
+        raise InvalidInputError(
+            "This memory changed while you were editing it. It now reads as shown below. "
+            "Save again to replace that with your words."
+        )
+    changes: dict[str, Any] = {}
+    if not _reads_the_same(text := form.get("text", ""), memory.text):
+        changes["text"] = text
+    if "because" in form and not _reads_the_same(form["because"], memory.because or ""):
+        changes["because"] = form["because"].strip() or None
+    return visit.vault.edit(memory.id, user=visit.user, **changes) if changes else memory
+
+
+def _reads_the_same(typed: str, stored: str) -> bool:
+    """A text area turns every kind of line break into one, which is no edit."""
+    return typed == stored.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _supersede(visit: Visit, memory: Memory) -> Memory:
+    text, by = visit.form.get("text", "").strip(), visit.form.get("by", "").strip()
+    if bool(text) == bool(by):
+        raise InvalidInputError("Either write what holds now, or give a memory's id.")
+    if by:
+        retired = visit.vault.supersede(memory.id, by=by, user=visit.user)
+        return visit.vault.get(by, user=visit.user) or retired
+    return visit.vault.remember(
+        text,
+        because=visit.form.get("because", "").strip() or None,
+        supersedes=memory.id,
+        pinned=memory.pinned,
+        user=visit.user,
+        source="web",
+        author=visit.access.author(),
+    )
+
+
+def _set_expiry(visit: Visit, memory: Memory) -> Memory:
+    day = visit.form.get("day")
+    end = visit.midnight(day, after=True) if day else None
+    if end and end <= visit.now:
+        raise InvalidInputError("That day is over. To erase this now, forget it.")
+    return visit.vault.edit(memory.id, expires_at=end, user=visit.user)
+
+
+_FORMS: dict[str, Callable[[Visit, Memory], Memory]] = {
+    "edit": _edit,
+    "supersede": _supersede,
+    "expiry": _set_expiry,
+    "outcome": lambda v, m: v.vault.record_outcome(m.id, v.form.get("text", ""), user=v.user),
+}
+_CHANGES = _FORMS | {
+    "pin": lambda v, m: v.vault.edit(m.id, pinned=True, user=v.user),
+    "unpin": lambda v, m: v.vault.edit(m.id, pinned=False, user=v.user),
+    "retire": lambda v, m: v.vault.retire(m.id, user=v.user),
+    "reinstate": lambda v, m: v.vault.reinstate(m.id, user=v.user),
+    "accept": lambda v, m: v.vault.review(m.id, accept=True, user=v.user),
+    "reject": lambda v, m: v.vault.review(m.id, accept=False, user=v.user),
+}

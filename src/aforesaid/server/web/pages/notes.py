@@ -1,0 +1,62 @@
+"""Notes by their use, and the form that writes one."""
+
+from functools import partial
+
+from starlette.responses import Response
+
+from aforesaid import checks
+from aforesaid.errors import InvalidInputError
+from aforesaid.filters import Filters
+from aforesaid.memory import NOTE_KINDS
+from aforesaid.server.web.visit import Visit
+
+_NOTES_A_PAGE = 40
+_SHELVES: dict[str, Filters] = {
+    "all": {"kind": NOTE_KINDS},
+    "pinned": {"pinned": True},
+    "preferences": {"kind": "preference"},
+    "decisions": {"kind": "decision"},
+    "review": {"kind": NOTE_KINDS, "origin": "model", "reviewed": False},
+    "retired": {"state": "retired"},
+}
+
+
+def show(visit: Visit, problem: Exception | None = None) -> Response:
+    """One shelf of notes, with the size of each."""
+    vault, user, project = visit.vault, visit.user, visit.project
+    shelf = checks.choice(visit.asked("show") or "all", "list of notes", _SHELVES)
+    listing = partial(vault.list, user=user, project=project, **_SHELVES[shelf])
+    return visit.render(
+        "notes.html",
+        400 if problem else 200,
+        shelf=shelf,
+        page=visit.page(listing, _NOTES_A_PAGE),
+        counts={
+            name: vault.count(user=user, project=project, **filters)
+            for name, filters in _SHELVES.items()
+            if name != "retired"  # No index holds these, and their number asks for no action.
+        },
+        is_writing=visit.can_write and bool(problem or visit.asked("form")),
+        kinds=NOTE_KINDS,
+        problem=problem,
+    )
+
+
+def write(visit: Visit) -> Response:
+    """Store a new note."""
+    visit.access.require("write")
+    form = visit.form
+    try:
+        note = visit.vault.remember(
+            form.get("text", "").strip(),
+            kind=checks.choice(form.get("kind", "fact"), "kind", NOTE_KINDS),
+            because=form.get("because", "").strip() or None,
+            pinned="pinned" in form,
+            user=visit.user,
+            project=form.get("project") or None,
+            source="web",
+            author=visit.access.author(),
+        )
+    except InvalidInputError as error:
+        return show(visit, error)
+    return visit.redirect(visit.url(f"/memories/{note.id}"), "remember")

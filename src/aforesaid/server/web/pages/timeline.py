@@ -1,0 +1,62 @@
+"""Sessions by day under a chart of activity, and one session as a conversation."""
+
+from datetime import timedelta
+from functools import partial
+from itertools import groupby
+
+from starlette.responses import Response
+
+from aforesaid.errors import NotFoundError
+from aforesaid.filters import Filters
+from aforesaid.memory import NOTE_KINDS
+from aforesaid.server.web import chart
+from aforesaid.server.web.visit import Visit
+
+_SESSIONS_A_PAGE = 30
+_MESSAGES_A_PAGE = 60
+
+
+def show(visit: Visit) -> Response:
+    """The timeline."""
+    vault, filters = visit.vault, visit.filters()
+    sessions = partial(vault.sessions, user=visit.user, project=visit.project, **filters)
+    page = visit.page(sessions, _SESSIONS_A_PAGE)
+    by_day = groupby(page.rows, key=lambda session: visit.local(session.ended_at).date())
+    activity = vault.activity(user=visit.user, project=visit.project, **filters)
+    return visit.render(
+        "timeline.html",
+        page=page,
+        days=[(day, list(sessions)) for day, sessions in by_day],
+        chart=chart.draw(activity),
+        sources=visit.sources(None if "source" in filters else activity),
+        is_narrowed=bool(filters or visit.project),
+    )
+
+
+def show_session(visit: Visit) -> Response:
+    """A session's messages in order: the page that was asked for, or the one with message `at`."""
+    vault, id = visit.vault, visit.asked("id")
+    messages: Filters = {"session": id, "kind": "message", "state": "any"}
+    found = vault.sessions(user=visit.user, **messages) if id else []
+    if not found:
+        raise NotFoundError("There is no such session here. It may have been forgotten.")
+    listing = partial(vault.list, oldest_first=True, user=visit.user, **messages)
+    number = visit.asked_number("page") or _position(visit, messages) // _MESSAGES_A_PAGE + 1
+    return visit.render(
+        "session.html",
+        session=found[0],
+        page=visit.page(listing, _MESSAGES_A_PAGE, number),
+        notes=vault.list(user=visit.user, session=id, kind=NOTE_KINDS),
+    )
+
+
+def _position(visit: Visit, messages: Filters) -> int:
+    """How many messages come before the one that the address points at."""
+    vault, id = visit.vault, visit.asked("at")
+    if not (message := vault.get(id, user=visit.user) if id else None):
+        return 0
+    earlier = vault.count(user=visit.user, **messages | {"until": message.said_at})
+    # Some imports give a whole conversation the same time.
+    moment: Filters = {"since": message.said_at, "until": message.said_at + timedelta.resolution}
+    same = vault.list(limit=10_000, oldest_first=True, user=visit.user, **messages | moment)
+    return earlier + next((at for at, other in enumerate(same) if other.id == message.id), 0)

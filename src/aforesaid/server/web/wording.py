@@ -1,0 +1,58 @@
+"""Numbers, times and names as the pages write them."""
+
+import re
+from datetime import date, datetime
+
+_AGES = (("day", 86_400), ("hour", 3600), ("minute", 60))
+_RECENT_S = 14 * 86_400
+_NOTICES = {
+    "accept": "Accepted.",
+    "edit": "Saved.",
+    "expiry": "The expiry is saved.",
+    "outcome": "The outcome is recorded.",
+    "pin": "Pinned. Every session now starts with it.",
+    "reinstate": "Reinstated. Models can be told it again.",
+    "reject": "Rejected. It is out of recall, and whatever it superseded is back.",
+    "remember": "Remembered.",
+    "retire": "Retired. No model is told it until you reinstate it.",
+    "revoke": "Revoked. It stopped working at once.",
+    "supersede": "Superseded. Models are now told this in place of the old one.",
+    "unpin": "Unpinned.",
+}
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Such as "1 note" or "1,200 memories"."""
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+
+
+def day(when: date) -> str:
+    """Such as "3 Mar 2026"."""
+    return f"{when.day} {when:%b %Y}"
+
+
+def day_heading(when: date, today: date) -> str:
+    """Such as "Yesterday" or "Tuesday 3 March 2026"."""
+    near = {0: "Today", 1: "Yesterday"}
+    return near.get((today - when).days) or f"{when:%A} {when.day} {when:%B %Y}"
+
+
+def age(moment: datetime, now: datetime) -> str:
+    """Such as "5 minutes ago"; the day, for what is long past or still to come."""
+    seconds = int((now - moment).total_seconds())
+    if not -60 < seconds < _RECENT_S:
+        return day(moment)
+    ages = (f"{counted(seconds // size, unit)} ago" for unit, size in _AGES if seconds >= size)
+    return next(ages, "just now")
+
+
+def project_name(project: str) -> str:
+    """The last two parts of a remote or a path, which is how people know a project."""
+    return "/".join(re.split(r"[/\\]+", project.strip("/\\"))[-2:]) or project
+
+
+def notice(done: str | None, erased: str | None) -> str | None:
+    """What to say after a change. An address can only pick a sentence, never supply one."""
+    if done == "forget" and erased and erased.isdecimal() and len(erased) < 15:
+        return f"Erased {counted(int(erased), 'memory', 'memories')} for good."
+    return _NOTICES.get(done or "")
