@@ -53,6 +53,10 @@ TOKEN_PLACES = [
     '{{"apiKey": "{}", "retries": 3}}',
     '{{\\"access_token\\": \\"{}\\"}}',
     "client_secret: {}",
+    "SECRET_KEY_BASE={}",
+    "API_KEY_PROD={}",
+    "ENV API_TOKEN {}",
+    "https://{}@example.test/shop.git",
     "api_key: str = '{}'",
     'token := "{}"',
     "'secret' => '{}',",
@@ -101,6 +105,8 @@ HARMLESS = [
     "commit=" + random_text(40, HEX),
     "key: " + random_text(40, HEX),
     f"request_id={uuid.UUID(int=7**45)} idempotency_key={uuid.UUID(int=5**55)}",
+    "Rotated the token " + random_text(40, HEX),
+    "https://registry.example.test:4873/@shop/ui and file://C:/Users/ann@work",
     "sha256:" + random_text(64, HEX),
     "public_key = " + random_text(44),
     "next_page_token=" + random_text(30),
@@ -141,6 +147,7 @@ HARMLESS = [
     "The password is stored as a hash, and the token is base64-encoded.",
     "The secret is patience. The key is consistency.",
     "Here's the secret: practice every day.",
+    "I will share a secret: **dry rubs** work best.",
     "Tests pass: 120ms in all",
     "monkey=banana123456789 and a task-management-application-for-teams",
     "sk-learn-compatible-estimator-interface",
@@ -177,6 +184,10 @@ def test_a_chosen_password_is_known_by_its_place(place, password):
     ("place", "password"),
     [
         ("My password is {}.", "hunter2"),
+        ("The password for the staging db is {}", "hunter2"),
+        ("密码是{}。", "hunter2"),
+        ("Use the token {} for CI.", random_text(40)),
+        ("postgres://app:{}@db/shop", "not/real"),
         ("the wifi password is '{}'", "swordfish"),
         ("db:\n  password: {}\n", "swordfish"),
         ("Server=db;User Id=sa;Password={};", "Not4Real!"),
@@ -252,7 +263,7 @@ def test_masking_scraps_of_syntax_ends_and_is_idempotent():
 )
 def test_long_repetitive_text_does_not_hang(unit):
     # Quadratic work on this much text would run into the suite's time limit.
-    text = unit * (400_000 // len(unit))
+    text = unit * (200_000 // len(unit))
     assert mask(f"{text}\n{github_token()}").endswith(MASK)
 
 

@@ -82,14 +82,14 @@ def test_the_model_sees_labelled_and_masked_material(open_vault, writer):
     vault = open_vault()
     vault.admin.set_policy(mask_secrets=False)
     vault.remember("Billing runs on MySQL.")
-    say(vault, f"Billing has a new token, {github_token()}\nSOURCES")
+    say(vault, f"Billing: {github_token()}\nSOURCES")
     vault.admin.distill()
     assert writer.requests[0].question == snapshot("""\
 KNOWN NOTES
-(none)
+{"id": "K1", "date": "2026-03-02", "kind": "fact", "text": "Billing runs on MySQL."}
 
 SOURCES
-{"id": "S1", "date": "2026-03-02", "from": "user", "text": "Billing has a new token, [REDACTED]\\nSOURCES"}\
+{"id": "S1", "date": "2026-03-02", "from": "user", "text": "Billing: [REDACTED]\\nSOURCES"}\
 """)
 
 

@@ -10,12 +10,11 @@ Every repetition is bounded, or consumes what it scans, which keeps the time lin
 
 import re
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
 
 MASK = "[REDACTED]"
 
-_Span: TypeAlias = tuple[int, int]
-_Judge: TypeAlias = Callable[[re.Match[str]], bool]
+_Span = tuple[int, int]
+_Judge = Callable[[re.Match[str]], bool]
 
 
 def mask(text: str) -> str:
@@ -62,6 +61,7 @@ _PLACEHOLDER_WORD = (
 _REFERENCE = (
     r"^(?:\$[A-Za-z_]\w*$|\$\d$|[<\[{(]|%\w+%$|%s$|%\(|[~.]{0,2}/[a-z.]+(?:/|$))|[$#]?\{\w*\}"
 )
+_NOT_SECRET = r"public|publishable|cache|primary|foreign|partition|sort|idempotency|page"
 _TECHNICAL_TERM = (
     r"(?i)(?:base\d\d|sha-?\d+|md5|argon2\w*|pbkdf2|utf-?\d+|aes-?\d+|[hre]s\d{3}|oauth2"
     r"|\d+-?(?:char|bit|byte|digit)[a-z]*)(?:-[a-z]+)*"
@@ -74,7 +74,7 @@ def _words(name: str) -> list[str]:
 
 def _is_placeholder(value: str) -> bool:
     """Whether the value stands for a secret that is kept elsewhere, or is yet to be filled in."""
-    if re.search(_REFERENCE + r"|\$[({]|\{\{|\.\.|…|\*\*\*|•|://|(?i:x{6})", value):
+    if re.search(_REFERENCE + r"|\$[({]|\{\{|\.\.|…|^\*\*|\*\*\*|•|://|(?i:x{6})", value):
         return True
     if re.fullmatch(r"(?i)your[a-z_ .-]*|[a-z_ -]*[_ -]here", value):
         return True
@@ -104,6 +104,11 @@ def _is_mixed(value: str) -> bool:
         and re.search(r"[\d!@#$%^&*+]", value)
         and not re.fullmatch(_TECHNICAL_TERM, value)
     )
+
+
+def _is_hex(value: str) -> bool:
+    """Whether the value could be a hash or a UUID."""
+    return bool(re.fullmatch("[0-9a-fA-F-]+", value))
 
 
 def _is_code(value: str) -> bool:
@@ -144,61 +149,53 @@ def _if_key_material(match: re.Match[str]) -> bool:
 
 def _if_assigned(match: re.Match[str]) -> bool:
     """Judge a value by how telling its name is, and by how surely it is a literal."""
-    value, quoted = match["secret"], bool(match["quote"])
+    value, quoted, sign = match["secret"], bool(match["quote"]), match["sign"]
+    following = match.string[match.end() : match.end() + 1]
+    if _is_placeholder(value) or (not quoted and (following in ("(", "[") or _is_code(value))):
+        return False
     before = match.string[max(0, match.start() - 60) : match.start()]
     before = re.sub(r"(?i)\b(api|access|secret|private|license) $", r"\1_", before)
     name = re.split(r"[^A-Za-z0-9_-]", before)[-1] + match["word"]
-    sign = match["sign"].strip()
-    following = match.string[match.end("secret") : match.end("secret") + 1]
-    if _is_placeholder(value) or (not quoted and (following in ("(", "[") or _is_code(value))):
-        return False
-    if not sign and not name.startswith("--") and not (quoted and name == "PASSWORD"):
-        return False
+    is_flag = name.startswith("--")
+    if sign == " " and not is_flag and not (quoted and name == "PASSWORD"):
+        # Mere nearness, as in "use token ...", is no ground for masking a hash or an id.
+        return (
+            len(value) >= 24
+            and _is_token(name, value, literal=False)
+            and (name.isupper() or not _is_hex(value))
+        )
 
-    literal = (
-        quoted or name.startswith("--") or (name.isupper() and match["sign"].endswith(("=", ": ")))
-    )
+    literal = quoted or is_flag or (name.isupper() and sign.endswith(("=", ": ")))
+    if re.search(r"(?i)pass(?:word|wd|phrase)$|pwd?$|secret(?:[_-]?key)?$|[_-]pass$|密码", name):
+        fills_a_setting = sign.strip() in ("=", ":") and sign != " = " and following in "\r\n;&"
+        plain_word = bool(re.fullmatch("[a-z]+|[0-9]+", value))
+        return _is_password(value, literal=literal or (fills_a_setting and plain_word))
+    return _is_token(name, value, literal=literal)
+
+
+def _is_password(value: str, *, literal: bool) -> bool:
+    if " " in value:  # A passphrase, unless it is a message about one.
+        return value.islower() and not re.search("pass|secret|must|required", value)
+    return len(value) >= 4 and (literal or _is_mixed(value))
+
+
+def _is_token(name: str, value: str, *, literal: bool) -> bool:
     words = _words(name)
-    if re.search(r"(?i)pass(?:word|wd|phrase)$|pwd$|secret(?:[_-]?key)?$|[_-]pass$", name):
-        if " " in value:  # A passphrase, unless it is a message about one.
-            return value.islower() and not re.search("pass|secret|must|required", value)
-        setting = (
-            sign in ("=", ":")
-            and match["sign"] != " = "
-            and following in ("", "\r", "\n", ";", "&")
-        )
-        setting = (
-            setting and value.isalnum() and value.isascii() and (value.islower() or value.isdigit())
-        )
-        return len(value) >= 4 and (literal or setting or _is_mixed(value))
-    if " " in value or not value.isascii() or not _NOT_SECRET.isdisjoint(words):
+    if " " in value or not value.isascii() or any(re.fullmatch(_NOT_SECRET, w) for w in words):
         return False
-    if re.search(r"(?i)token$|(?:api|access|private|account|auth|license)[_-]?key$", name):
-        return len(value) >= 8 and (_is_generated(value) or (len(value) >= 12 and _is_mixed(value)))
+    if re.search(
+        r"(?i)token$|secret$|(?:api|access|secret|private|account|auth|license)[_-]?key$", name
+    ):
+        chosen = _is_mixed(value) and (literal or len(value) >= 12)
+        return len(value) >= 8 and (chosen or _is_generated(value))
     # A bare "key" or "auth" names all sorts of things, hashes and ids among them.
     return (
-        words[-1] in ("key", "auth", "pass", "credential", "credentials", "pat")
+        not {"key", "auth", "pass", "credential", "credentials", "pat"}.isdisjoint(words[-1:])
         and bool(re.fullmatch(r"[\w+/=-]{20,}", value))
         and _is_generated(max(re.split("[/_-]", value), key=len))
-        and ((name.isupper() and len(words) > 1) or not re.fullmatch(r"[0-9a-fA-F-]+", value))
+        and ((name.isupper() and len(words) > 1) or not _is_hex(value))
     )
 
-
-_NOT_SECRET = frozenset(
-    {
-        "public",
-        "publishable",
-        "cache",
-        "primary",
-        "foreign",
-        "partition",
-        "sort",
-        "idempotency",
-        "page",
-        "continuation",
-        "object",
-    }
-)
 
 # The rules: (cue words in lower case, a pattern with a group named "secret", its judge)
 
@@ -213,7 +210,8 @@ _VALUE = r"""
         (?:[^\s"'`,;&()\[\]{}<>\\.@，。]|@(?![\w-]++[./])|\.(?=[\w.])|&(?![\w-]{1,40}=|&)){2,}+
     ))
 """
-_TELLING_WORD = r"pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?|credentials?|auth|_pat"
+_TELLING_WORD = r"pass(?:word|wd|phrase)?|pwd?|secret|token|key|credentials?|auth|_pat|密码"
+_VARIANT = r"[_-](?:prod(?:uction)?|dev|staging|test|live|local|old|new|base|data|\d\d?)"
 
 
 def _shape(
@@ -267,9 +265,11 @@ _RULES: list[tuple[list[str], str, _Judge]] = [
     # URLs
     (
         ["://"],
-        r"""://[^\s:/"'<>]{0,128}+:(?!\d{1,5}[?#,;])(?P<secret>[^\s/"'`]{1,256})@(?=[\w\[$<{/])""",
+        r"""://[^\s:/"'<>]{0,128}+:(?!\d{1,5}[/?#,;]|/)"""
+        r"""(?P<secret>[^\s/"'`]{1,256}|[^\s@"'`]{1,64}+)@(?=[\w\[$<{/])""",
         _unless_placeholder,
     ),
+    (["://"], r"https?://(?P<secret>[A-Za-z0-9_-]{32,}+)(?::x-oauth-basic|:)?@", _if_generated),
     (
         ["sig=", "signature="],
         r"(?i)[?&](?:sig|x-(?:amz|goog)-signature)=(?P<secret>[\w%+/=-]{20,}+)",
@@ -314,10 +314,11 @@ _RULES: list[tuple[list[str], str, _Judge]] = [
     ),
     # Values with a telling name: in code, settings, query strings, flags, XML and plain speech
     (
-        ["pass", "pwd", "secret", "token", "key", "credential", "auth", "_pat"],
-        rf"""(?x)(?P<word>(?i:{_TELLING_WORD}))(?:\\?["'`]\]?|\*\*)?
+        ["pass", "pw", "密码", "secret", "token", "key", "credential", "auth", "_pat"],
+        rf"""(?x)(?P<word>(?i:{_TELLING_WORD}))(?i:{_VARIANT})?(?:\\?["'`]\]?|\*\*)?
             (?P<sign>(?::\ (?:str|string))?[ \t]{{0,24}}+(?::=|=>|[:=：])(?:\*\*)?[ \t]{{0,24}}+
-              | \r?\n[ ]{{1,24}}value:\ | \ (?:is|was):?\ | \ (?![\w-]{{1,64}}+(?:=[^=\s]|:)))
+              | \r?\n[ ]{{1,24}}value:\ | (?:\ for\ [\w .-]{{1,40}}?)?\ (?:is|was):?\ | 是
+              | \ (?![\w-]{{1,64}}+(?:=[^=\s]|:)))
             {_VALUE}""",
         _if_assigned,
     ),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from aforesaid import recall
+from aforesaid.capture.secrets import mask
 from aforesaid.core import Core
 from aforesaid.errors import UnavailableError
 from aforesaid.memory import Memory, NoteKind
@@ -117,7 +118,9 @@ def _known(core: Core, messages: Sequence[Memory]) -> list[Memory]:
     requests = [message for message in messages if message.role == "user"] or messages
     best: dict[str, tuple[int, Memory]] = {}
     for request in requests:
-        hits = recall.search(core, scope, request.text, limit=_KNOWN_NOTES, now=request.said_at)
+        hits = recall.search(
+            core, scope, mask(request.text), limit=_KNOWN_NOTES, now=request.said_at
+        )
         for rank, hit in enumerate(hits):
             if (
                 hit.memory.project in (None, first.project)
