@@ -39,3 +39,12 @@ def _no_skip_in_ci(report):
         report.outcome = "failed"
         report.longrepr = f"Skipped, which CI does not allow: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One real PostgreSQL server for all tests that leave it running."""
+    from tests.support.postgres import running_postgres
+
+    with running_postgres("fsync=off", "autovacuum_naptime=2") as server:
+        yield server

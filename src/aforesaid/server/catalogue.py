@@ -49,7 +49,7 @@ class Catalogue:
         if vault == DEFAULT_VAULT:
             return open_database(self._location)
         if self._shared:
-            return open_database(self._location, vault=vault)  # type: ignore[call-arg]
+            return open_database(self._location, vault=vault)
         # The digest keeps apart names that a file system would confuse, such as "Ann" and "ann".
         stem = re.sub(r"[^a-z0-9]+", "-", vault.lower())[:40].strip("-") or "vault"
         return open_database(str(self._home / "vaults" / f"{stem}-{_digest(vault)[:16]}.db"))

@@ -4,15 +4,18 @@ Statements use `:name` parameters, and `IN :name` takes a list. `:vault` is alwa
 microseconds since the epoch, and truth values are 0 or 1. Driver errors arrive as our own.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from aforesaid.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from aforesaid.store.finder import Finder
 
 Row: TypeAlias = tuple[Any, ...]
+STREAM_ROWS = 2000
 
 
 class Transaction(Protocol):
@@ -33,6 +36,18 @@ class Transaction(Protocol):
 
     def run_many(self, sql: str, batch: Iterable[Mapping[str, Any]], /) -> None:
         """Run a statement once for each set of parameters."""
+
+    def tables(self) -> dict[str, list[str]]:
+        """The shared tables that hold a vault's rows, with their other columns in order of name."""
+
+    def stream(self, sql: str, /) -> Iterator[list[Row]]:
+        """A query's rows, `STREAM_ROWS` at a time."""
+
+    def load(self, table: str, columns: Sequence[str], rows: Iterable[Row], /) -> None:
+        """Add many rows to this vault."""
+
+    def skip_used_numbers(self) -> None:
+        """Make sure that new rows are numbered past those that were loaded."""
 
 
 class Database(Protocol):
@@ -71,8 +86,21 @@ class Database(Protocol):
         """Release its connections."""
 
 
-def open_database(location: str) -> Database:
-    """Open the vault at a path or URL, creating or upgrading it as needed."""
-    from aforesaid.store.sqlite.database import SqliteDatabase
+def open_database(location: str, *, vault: str | None = None) -> Database:
+    """Open the vault at a path or URL, creating or upgrading it. PostgreSQL's have names."""
+    scheme, is_url, _ = location.partition("://")
+    if not is_url:
+        from aforesaid.store.sqlite.database import SqliteDatabase
 
-    return SqliteDatabase(Path(location))
+        return SqliteDatabase(Path(location))
+    if scheme not in ("postgres", "postgresql"):
+        raise InvalidInputError(
+            f"A database vault is at a path or a postgresql:// URL, not at {scheme}://."
+        )
+    try:
+        from aforesaid.store.postgres.database import PostgresDatabase
+    except ImportError as error:
+        raise InvalidInputError(
+            "PostgreSQL needs an extra. In Aforesaid's folder, run: pip install '.[postgres]'"
+        ) from error
+    return PostgresDatabase(location, vault)

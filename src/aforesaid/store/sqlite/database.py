@@ -93,14 +93,13 @@ class SqliteDatabase:
             return [line for (line,) in tx.rows("PRAGMA integrity_check") if line != "ok"]
 
     def backup(self, target: Path) -> None:
-        if target.exists():
-            raise InvalidInputError(f"{target} exists already. Give the backup a new name.")
-        with _staged(target) as staged:
-            with our_errors(target), closing(self._connect()) as connection:
-                connection.execute("VACUUM INTO ?", (str(staged),))
-            with staged.open("rb") as file:
-                os.fsync(file.fileno())
-            staged.replace(target)
+        with new_file(target) as staged, our_errors(target), closing(self._connect()) as connection:
+            connection.execute("VACUUM INTO ?", (str(staged),))
+
+    def stand_alone(self) -> None:
+        """Fold the write-ahead log into the file and stop using one, as befits a backup."""
+        with self._own_writer(_LOCK_WAIT_MS) as connection:
+            connection.pragma("journal_mode", "DELETE")
 
     def restore(self, source: Path, prepare: Callable[[Database], None]) -> None:
         with _staged(self.path) as staged, closing(open_copy(source, staged)) as copy:
@@ -153,6 +152,18 @@ class SqliteDatabase:
         if not applied:
             self._writer.pragma("application_id", _APPLICATION_ID)
         migrate.apply(_MIGRATIONS, names, self.write)
+
+
+@contextmanager
+def new_file(target: Path) -> Iterator[Path]:
+    """A private file to fill. It takes the target's name once it is whole and on disk."""
+    if target.exists():
+        raise InvalidInputError(f"{target} exists already. Give the backup a new name.")
+    with _staged(target) as staged:
+        yield staged
+        with staged.open("rb") as file:
+            os.fsync(file.fileno())
+        staged.replace(target)
 
 
 def open_copy(source: Path, staged: Path) -> SqliteDatabase:

@@ -2,16 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import apsw
 
 from aforesaid.errors import StorageError, UnavailableError
-from aforesaid.store.database import Row
+from aforesaid.store.database import STREAM_ROWS, Row
 from aforesaid.store.finder import Finder
 
 _LIST = re.compile(r"\bIN :(\w+)")
@@ -42,6 +43,26 @@ class SqliteTransaction:
 
     def run_many(self, sql: str, batch: Iterable[Mapping[str, Any]], /) -> None:
         self.connection.executemany(sql, [{**params, "vault": ""} for params in batch])
+
+    def tables(self) -> dict[str, list[str]]:
+        rows = self.rows(
+            """SELECT t.name, json_group_array(c.name)
+               FROM sqlite_schema t, pragma_table_info(t.name) c
+               WHERE t.type = 'table' GROUP BY 1 HAVING max(c.name = 'vault')"""
+        )
+        return {table: sorted(set(json.loads(columns)) - {"vault"}) for table, columns in rows}
+
+    def stream(self, sql: str, /) -> Iterator[list[Row]]:
+        cursor = self.connection.execute(sql, {"vault": ""})
+        while rows := list(islice(cursor, STREAM_ROWS)):
+            yield rows
+
+    def load(self, table: str, columns: Sequence[str], rows: Iterable[Row], /) -> None:
+        names, marks = ", ".join(columns), ", ?" * len(columns)
+        self.connection.executemany(f"INSERT INTO {table} (vault, {names}) VALUES (''{marks})", rows)
+
+    def skip_used_numbers(self) -> None:
+        """SQLite does so by itself."""
 
 
 @lru_cache(maxsize=512)

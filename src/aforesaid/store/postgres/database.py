@@ -1,0 +1,102 @@
+"""One vault among those in a PostgreSQL database."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+from urllib.parse import unquote
+
+from aforesaid import checks
+from aforesaid.errors import StorageError
+from aforesaid.store import transfer
+from aforesaid.store.database import Database
+from aforesaid.store.postgres import cluster
+from aforesaid.store.postgres.transaction import SCHEMA, PostgresTransaction
+from aforesaid.store.sqlite.database import SqliteDatabase, new_file, open_copy
+
+_DEFAULT_VAULT = "default"
+_VAULT_PARAMETER = re.compile(r"(?<=[?&])vault=([^&]*)&?")
+
+_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '60s'"
+_CASUAL = f"{_WRITE}; SET LOCAL lock_timeout = '20ms'; SET LOCAL synchronous_commit = off"
+_ORPHANS = {
+    "passages of no memory": ("passages", "memories", "b.seq = a.seq"),
+    "passages with no postings": ("passages", "postings", "b.passage = a.id"),
+    "vectors of no passage": ("vectors", "passages", "b.id = a.passage"),
+    "versions of no memory": ("versions", "memories", "b.seq = a.seq"),
+}
+
+
+class PostgresDatabase:
+    """A `Database`. The vault is named here, or by `?vault=NAME` in the URL."""
+
+    def __init__(self, url: str, vault: str | None = None) -> None:
+        in_url = _VAULT_PARAMETER.search(url)
+        vault = vault or (unquote(in_url[1]) if in_url else _DEFAULT_VAULT)
+        self._vault = checks.required_label(vault, "The vault's name")
+        self._cluster = cluster.attach(_VAULT_PARAMETER.sub("", url).rstrip("?&"))
+        self._closed = False
+
+    @property
+    def location(self) -> str:
+        named = "" if self._vault == _DEFAULT_VAULT else f"?vault={self._vault}"
+        return self._cluster.location + named
+
+    def read(self) -> AbstractContextManager[PostgresTransaction]:
+        return self._transaction(_READ)
+
+    def write(self, *, casual: bool = False) -> AbstractContextManager[PostgresTransaction]:
+        return self._transaction(_CASUAL if casual else _WRITE)
+
+    def purge(self) -> bool:
+        """Dead rows and the write-ahead log are the database's to clear; see the deployment page."""
+        return True
+
+    def size_bytes(self) -> int:
+        """An estimate: the schema's size, shared out by passages."""
+        with self.read() as tx:
+            size = tx.value(
+                """SELECT (SELECT sum(pg_total_relation_size(oid)) FROM pg_class
+                           WHERE relnamespace = to_regnamespace(:schema) AND relkind = 'r')
+                          * sum(passages) FILTER (WHERE vault = :vault) / nullif(sum(passages), 0)
+                   FROM passage_totals""",
+                schema=SCHEMA,
+            )
+        return int(size or 0)
+
+    def problems(self) -> list[str]:
+        with self.read() as tx:
+            counts = {
+                name: tx.value(
+                    f"""SELECT count(*) FROM {table} a WHERE a.vault = :vault AND NOT EXISTS (
+                        SELECT FROM {other} b WHERE b.vault = :vault AND {link})"""
+                )
+                for name, (table, other, link) in _ORPHANS.items()
+            }
+        return [f"{count} {name}" for name, count in counts.items() if count]
+
+    def backup(self, target: Path) -> None:
+        """The backup is a SQLite vault, which either backend can restore."""
+        with new_file(target) as staged, closing(SqliteDatabase(staged)) as file:
+            transfer.copy(self, file)
+            file.stand_alone()
+
+    def restore(self, source: Path, prepare: Callable[[Database], None]) -> None:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            closing(open_copy(source, Path(folder) / "staged.db")) as staged,
+        ):
+            prepare(staged)
+            transfer.copy(staged, self, replace=True)
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._cluster.detach()
+
+    def _transaction(self, begin: str) -> AbstractContextManager[PostgresTransaction]:
+        if self._closed:
+            raise StorageError(f"The vault {self.location} is closed. Open it again.")
+        return self._cluster.transaction(begin, self._vault)

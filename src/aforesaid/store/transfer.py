@@ -1,0 +1,83 @@
+"""Copying a vault row by row, vectors and history included, between any two backends."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from hashlib import blake2b
+
+from aforesaid.errors import InvalidInputError, StorageError
+from aforesaid.store import audit, memories
+from aforesaid.store.database import Database, Row, Transaction
+from aforesaid.store.passages import unpack
+
+_NOT_COPIED = {"leases"}
+
+
+def copy(
+    source: Database,
+    target: Database,
+    *,
+    replace: bool = False,
+    progress: Callable[[str, int], None] = lambda table, rows: None,
+) -> dict[str, int]:
+    """Copy a snapshot and read it back, all in one transaction. Returns the rows in each table.
+
+    The target must never have been used, unless it is to be replaced.
+    """
+    with source.read() as old, target.write() as new:
+        if not replace and (memories.any_at_all(new) or audit.last_number(new)):
+            raise InvalidInputError(
+                f"{target.location} has been used already. Copy to a new vault, or join the two "
+                "with `aforesaid export` and `aforesaid import`."
+            )
+        counts = {}
+        for table, columns in sorted(old.tables().items()):
+            if table not in _NOT_COPIED:
+                counts[table] = _copy_table(old, new, table, columns, progress)
+        new.skip_used_numbers()
+        _rebuild_finder(new, progress)
+    return counts
+
+
+def _copy_table(
+    old: Transaction,
+    new: Transaction,
+    table: str,
+    columns: list[str],
+    progress: Callable[[str, int], None],
+) -> int:
+    select = f"SELECT {', '.join(columns)} FROM {table} WHERE vault = :vault"
+    new.run(f"DELETE FROM {table} WHERE vault = :vault")
+    count = digest = 0
+    for rows in old.stream(select):
+        new.load(table, columns, rows)
+        count, digest = count + len(rows), digest + _digest(rows)
+        progress(table, count)
+    if sum(map(_digest, new.stream(select))) != digest:
+        raise StorageError(f"The copy of {table} differs from its source. Nothing was kept.")
+    return count
+
+
+def _digest(rows: list[Row]) -> int:
+    """The same for the same rows in any order."""
+    return sum(int.from_bytes(blake2b(repr(row).encode(), digest_size=16).digest()) for row in rows)
+
+
+def _rebuild_finder(tx: Transaction, progress: Callable[[str, int], None]) -> None:
+    count = 0
+    sql = "SELECT partition_id, id, terms FROM passages WHERE vault = :vault ORDER BY id"
+    for rows in tx.stream(sql):
+        terms: dict[int, dict[int, set[int]]] = defaultdict(dict)
+        for partition, id, packed in rows:
+            terms[partition][id] = set(unpack(packed))
+        for partition, batch in terms.items():
+            tx.finder.add_terms(tx, partition, batch)
+        progress("keyword index", count := count + len(rows))
+    count = 0
+    sql = "SELECT partition_id, model, passage, vector FROM vectors WHERE vault = :vault"
+    for rows in tx.stream(sql):
+        vectors: dict[tuple[int, int], dict[int, bytes]] = defaultdict(dict)
+        for partition, model, id, vector in rows:
+            vectors[partition, model][id] = vector
+        for (partition, model), some in vectors.items():
+            tx.finder.add_vectors(tx, partition, model, some)
+        progress("vector index", count := count + len(rows))
