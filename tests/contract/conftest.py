@@ -7,13 +7,19 @@ import pytest
 
 import aforesaid
 
-BACKENDS = ["sqlite"]
+BACKENDS = ["sqlite", "postgres"]
 
 
 @pytest.fixture
 def sqlite_opener(tmp_path):
     numbers = count()
     return lambda: aforesaid.open(tmp_path / f"vault-{next(numbers)}.db")
+
+
+@pytest.fixture(scope="session")
+def postgres_opener(postgres):
+    url, numbers = postgres.url(postgres.new_database()), count()
+    return lambda: aforesaid.open(f"{url}?vault=vault-{next(numbers)}")
 
 
 @pytest.fixture(params=BACKENDS)

@@ -20,7 +20,9 @@ AS_NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() 
 
 
 def find(name, folder):
-    program = shutil.which(name, path=f"{TOOLS.absolute() / folder}{os.pathsep}{os.environ['PATH']}")
+    program = shutil.which(
+        name, path=f"{TOOLS.absolute() / folder}{os.pathsep}{os.environ['PATH']}"
+    )
     if program is None:
         pytest.skip(f"{name} is not installed; .ci/install/postgres.sh installs it")
     return program

@@ -55,6 +55,7 @@ SECTIONS: dict[str, list[Entry]] = {
         Entry("export", "upkeep:export", "Write memories as JSON Lines or Markdown."),
         Entry("backup", "upkeep:backup", "Copy the vault while it is in use."),
         Entry("restore", "upkeep:restore", "Go back to a backup."),
+        Entry("copy", "copying:copy", "Copy a vault between SQLite and PostgreSQL."),
         Entry("reindex", "upkeep:reindex", "Rebuild the indexes from the text."),
         Entry("scrub", "upkeep:scrub", "Mask secrets that were stored earlier."),
         Entry("project", "upkeep:project", "List and merge projects."),

@@ -51,7 +51,7 @@ class PostgresDatabase:
         return self._transaction(_CASUAL if casual else _WRITE)
 
     def purge(self) -> bool:
-        """Dead rows and the write-ahead log are the database's to clear; see the deployment page."""
+        """Dead rows and the log are the database's to clear; see docs/deployment.md."""
         return True
 
     def size_bytes(self) -> int:

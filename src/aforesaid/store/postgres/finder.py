@@ -17,9 +17,10 @@ _SIGNS = bytes(b"01"[0 < byte < 128] for byte in range(256))
 # A subquery in the select list runs row by row, so a search stops as soon as it has enough.
 _IN_SCOPE = """(SELECT true FROM passages p JOIN memories m ON m.seq = p.seq
                 WHERE p.vault = :vault AND p.id = found.passage AND {where})"""
-_DISTANCES = f"""SELECT passage, signs <~> CAST(:signs AS BIT({_BITS})) AS distance
-                 FROM vector_signs
-                 WHERE vault = :vault AND partition_id = :f_partition AND model = :model"""
+_DISTANCE = f"(signs <~> CAST(:signs AS BIT({_BITS})))"
+# Adding nothing hides the operator from the planner, which would use the graph for it.
+_EXACTLY = f"{_DISTANCE} + 0 AS distance", "distance, passage DESC"
+_ROUGHLY = f"{_DISTANCE} AS distance", "distance"
 
 
 class PostgresFinder:
@@ -56,10 +57,12 @@ class PostgresFinder:
     ) -> list[int]:
         where, params = scope.where()
 
-        def nearest(part: str, order: str) -> list[tuple[float, int]]:
+        def nearest(part: str, distance: str, order: str) -> list[tuple[float, int]]:
             return tx.rows(
-                f"""SELECT distance, -passage
-                    FROM ({_DISTANCES} AND {part} ORDER BY {order} OFFSET 0) found
+                f"""SELECT distance, -passage FROM (
+                        SELECT passage, {distance} FROM vector_signs
+                        WHERE vault = :vault AND partition_id = :f_partition AND model = :model
+                          AND {part} ORDER BY {order} OFFSET 0) found
                     WHERE {_IN_SCOPE.format(where=where)} LIMIT :limit""",
                 signs=_signs(vector),
                 model=model,
@@ -67,17 +70,15 @@ class PostgresFinder:
                 **params,
             )
 
-        # An index gives one order only, so a second sort key asks for an exact scan.
-        exact = "distance, passage DESC"
-        found = nearest("NOT in_graph", exact)
+        found = nearest("NOT in_graph", *_EXACTLY)
         if _count(tx, scope.partition, model, "in_graph", 1):
             tx.run(
                 "SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = :width",
                 width=min(max(2 * limit, 200), 1000),
             )
-            graphed = nearest("in_graph", "distance")
+            graphed = nearest("in_graph", *_ROUGHLY)
             # The graph search gives up when too few of the rows that it meets are in scope.
-            found += graphed if len(graphed) == limit else nearest("in_graph", exact)
+            found += graphed if len(graphed) == limit else nearest("in_graph", *_EXACTLY)
         return [-negated for _, negated in sorted(found)[:limit]]
 
     def add_terms(

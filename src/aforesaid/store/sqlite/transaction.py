@@ -59,7 +59,9 @@ class SqliteTransaction:
 
     def load(self, table: str, columns: Sequence[str], rows: Iterable[Row], /) -> None:
         names, marks = ", ".join(columns), ", ?" * len(columns)
-        self.connection.executemany(f"INSERT INTO {table} (vault, {names}) VALUES (''{marks})", rows)
+        self.connection.executemany(
+            f"INSERT INTO {table} (vault, {names}) VALUES (''{marks})", rows
+        )
 
     def skip_used_numbers(self) -> None:
         """SQLite does so by itself."""
@@ -81,7 +83,8 @@ def our_errors(path: Path) -> Iterator[None]:
         raise StorageError(f"{path} is not an Aforesaid vault; it was left as it is.") from error
     except apsw.CorruptError as error:
         raise StorageError(
-            f"{path} is damaged ({error}). Put a backup in its place with `aforesaid restore`."
+            f"{path} is damaged ({error}). Run `aforesaid stop`, move it aside with its -wal file, "
+            "and then `aforesaid restore` a backup."
         ) from error
     except apsw.FullError as error:
         raise StorageError(

@@ -1,0 +1,34 @@
+"""`aforesaid copy`."""
+
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from aforesaid.cli import display, output
+from aforesaid.errors import InvalidInputError
+from aforesaid.store import transfer
+from aforesaid.store.database import open_database
+
+
+@click.command()
+@click.argument("source", metavar="FROM")
+@click.argument("target", metavar="TO")
+def copy(source: str, target: str) -> None:
+    """Copy a vault to a new one, with its history, audit log and vectors, and verify it.
+
+    Each is a file or a postgresql:// URL, which names its vault with ?vault=NAME. The source is
+    not changed. Copy before any server opens the target. A server's keys are not copied.
+    """
+    if "://" not in source and not Path(source).expanduser().is_file():
+        raise InvalidInputError(f"There is no vault at {source}.")
+    with (
+        closing(open_database(source)) as old,
+        closing(open_database(target)) as new,
+        output.console(stderr=True).status("Copying…") as status,
+    ):
+        counts = transfer.copy(
+            old, new, progress=lambda part, rows: status.update(f"Copying {part}: {rows:,}")
+        )
+    copied = display.memories(counts["memories"]), output.counted(counts["vectors"], "vector")
+    output.say(f"Copied {' and '.join(copied)} to {new.location}. Every row read back the same.")
