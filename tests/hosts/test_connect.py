@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import tomllib
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -222,3 +223,15 @@ def test_the_hook_command_succeeds_after_an_uninstall(profile, monkeypatch, name
     done = subprocess.run(hosts.get(name).hook_command(), shell=True, capture_output=True)
     monkeypatch.undo()
     assert (done.returncode, done.stdout) == (0, b"")
+
+
+def test_the_host_in_the_guide_works(profile):
+    guide = (Path(__file__).parents[2] / "docs/adding-a-host.md").read_text()
+    module = {}
+    exec(guide.split("```python\n")[1].split("```")[0], module)
+    host = module["HOST"]
+    connections.plan_connect(host).apply()
+    assert "aforesaid hook acme" in (profile.home / ".acme/settings.json").read_text()
+    connections.plan_disconnect(host).apply()
+    assert (profile.home / ".acme/settings.json").read_text() == "{}\n"
+    assert host.read({"event": "done", "text": "Why?", "answer": "Because."}).answer == "Because."

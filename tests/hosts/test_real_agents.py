@@ -102,3 +102,31 @@ def test_a_turn_goes_through_after_an_uninstall(name, profile, model, monkeypatc
         patch.setattr("sys.executable", str(profile.home / "uninstalled/python"))
         connections.plan_connect(hosts.get(name)).apply()
     assert QUESTION in agent.ask(QUESTION)
+
+
+def test_codex_trusts_our_hooks_when_its_folder_is_named_through_a_link(profile, model):
+    (profile.home / "link").symlink_to(".codex")
+    profile.environment["CODEX_HOME"] = str(profile.home / "link")
+    connected("codex", profile, model, "--no-mcp").ask(FACT)
+    wait_until(lambda: profile.texts() == [FACT, model.answer], timeout_s=20)
+
+
+def test_openclaws_plugin_lets_only_the_owner_use_the_memory_tools(profile, model):
+    agent = connected("openclaw", profile, model)
+    script = """
+        const { pathToFileURL } = await import("node:url")
+        const plugin = await import(pathToFileURL(process.argv[1])), on = {}
+        const config = { commands: { ownerAllowFrom: ["telegram:1"] } }
+        plugin.default.register({ config, on: (name, handler) => (on[name] = handler) })
+        for (const senderId of ["1", "2"]) {
+          const ids = { runId: senderId, sessionId: "s", workspaceDir: process.cwd() }
+          const context = { ...ids, trigger: "user", channel: "telegram", senderId }
+          await on.before_prompt_build({ prompt: "Hello" }, context)
+        }
+        for (const runId of ["1", "2", "unknown"])
+          for (const toolName of ["aforesaid__search", "read"])
+            if (on.before_tool_call({ toolName }, { runId })?.block) console.log(runId, toolName)
+    """
+    plugin = profile.home / ".openclaw/aforesaid-plugin/index.js"
+    blocked = agent.run("node", "--input-type=module", "--eval", script, plugin)
+    assert blocked.splitlines() == ["2 aforesaid__search", "unknown aforesaid__search"]

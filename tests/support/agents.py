@@ -44,8 +44,13 @@ class Agent:
     def ask(self, prompt):
         """Run a turn, and return all that the model was sent."""
         command = [part.replace("SESSION", os.urandom(4).hex()) for part in self._recipe.command]
+        assert self._model.answer in self.run(*command, prompt)
+        return self._model.take_text()
+
+    def run(self, *command):
+        """Run a program with this agent's environment, and return what it printed."""
         done = subprocess.run(
-            [*command, prompt],
+            command,
             cwd=self._profile.project,
             env={**self._profile.environment, **self._recipe.variables, "PATH": self._path},
             stdin=subprocess.DEVNULL,
@@ -54,8 +59,7 @@ class Agent:
             timeout=600,
         )
         assert done.returncode == 0, done.stdout + done.stderr
-        assert self._model.answer in done.stdout, done.stdout + done.stderr
-        return self._model.take_text()
+        return done.stdout
 
 
 def _claude_code(url, profile):

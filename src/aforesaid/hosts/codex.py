@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -38,7 +39,9 @@ class Codex(Host):
     history_pattern = "sessions/*/*/*/rollout-*"
 
     def folder(self) -> Path:
-        return folder_from("CODEX_HOME", "~/.codex")
+        # Trust is keyed by path, and Codex follows links in that variable and not in its default.
+        folder = folder_from("CODEX_HOME", "~/.codex")
+        return folder.resolve() if os.environ.get("CODEX_HOME") else folder
 
     def read(self, payload: Json) -> Event | None:
         if payload.get("agent_id"):
