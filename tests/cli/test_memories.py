@@ -66,7 +66,7 @@ def data(line):
 
 def turn(vault, request, answer="Done.", **labels):
     messages = [{"role": "user", "content": request}, {"role": "assistant", "content": answer}]
-    return vault.capture(messages, **{"session": "s1"} | labels).memories
+    return vault.capture(messages, **{"session": "s1", "turn": request} | labels).memories
 
 
 def test_a_decision_from_its_reason_to_its_successor():
@@ -365,7 +365,7 @@ Wrote 1 note in 1 call, and dropped 1 as unfounded or repeated.
     assert run("review") == snapshot("""\
 n0000002  2026-03-02 09:30 · fact by a model
   The cache TTL is 300 seconds.
-  from phc8zvh0: We raised the cache TTL to 300 seconds.
+  from zwbgbb86: We raised the cache TTL to 300 seconds.
   supersedes n0000001: The cache TTL is 60 seconds.
 """)
     run("review --reject n0000002")

@@ -400,7 +400,7 @@ def test_a_slow_model_holds_up_neither_prompts_nor_closing(open_vault, writer, c
         assert asked.wait(120)
         say(vault, "Search runs on its own cluster.", session="s2")
         assert vault.search("cluster")
-        assert vault.admin.work() >= 0  # The lease keeps this from asking too.
+        vault.admin.work()  # The lease keeps this from asking too.
         vault.close()
         assert len(writer.requests) == 1
     finally:
@@ -423,6 +423,35 @@ def test_reflection_draws_a_lesson_that_cites_the_decision_and_its_message(vault
     vault.record_outcome(decision.id, "With persistence it held up.")
     assert vault.admin.reflect().calls == 1
     assert "persist it" in writer.requests[1].question.partition("SOURCES")[0]
+
+
+def test_a_lesson_needs_an_outcome_and_a_reflection_two_sources(vault, writer, clock):
+    for text in ("Billing uses a queue.", "Search uses a queue."):
+        vault.remember(text)
+    both = "Both services use a queue."
+    writer.replies.append(
+        [
+            note(both, kind="lesson"),
+            note(both, kind="reflection"),
+            note(both, "S1", "S2", kind="reflection"),
+        ]
+    )
+    result = vault.admin.reflect()
+    assert ([len(one.cites) for one in result.notes], result.dropped) == ([2], 2)
+
+
+def test_nothing_is_sent_while_paused_or_from_a_project_excluded_since(open_vault, writer, clock):
+    vault = open_vault(distill=True)
+    say(vault, project="hr")
+    vault.record_outcome(vault.remember("Hire two", project="hr").id, "We hired one")
+    say(vault, project="shop", session="s2")
+    vault.admin.set_policy(excluded_projects=["hr"])
+    vault.admin.pause()
+    clock.advance(hours=1)
+    assert (vault.admin.work(), vault.admin.reflect().calls, writer.requests) == (0, 0, [])
+    vault.admin.resume()
+    vault.admin.work()
+    assert len(writer.requests) == 1
 
 
 def test_reflection_stays_within_one_user_and_project(vault, writer):

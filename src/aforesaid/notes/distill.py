@@ -6,13 +6,14 @@ from aforesaid import recall
 from aforesaid.capture.secrets import mask
 from aforesaid.core import Core
 from aforesaid.errors import UnavailableError
+from aforesaid.lifecycle import changes
 from aforesaid.memory import Memory, NoteKind
 from aforesaid.moments import DAY, SECOND, to_micros
 from aforesaid.notes import asking
 from aforesaid.notes.llm import LanguageModel
 from aforesaid.notes.proposals import Question, shown_length
 from aforesaid.notes.results import Distilled
-from aforesaid.store import distillation
+from aforesaid.store import distillation, properties
 from aforesaid.store.database import Transaction
 from aforesaid.store.distillation import Bookmark
 from aforesaid.store.memories import Stored
@@ -53,6 +54,8 @@ def step(core: Core) -> int:
     with core.database.read() as tx:
         if now - _REST_AFTER_FAILURE < distillation.last_failed_at(tx) <= now:
             return 0
+        if properties.policy(tx).paused:
+            return 0
         if distillation.calls(tx, asking.today(core)) >= core.settings.llm_daily_calls:
             return 0
     result = _next(core, LanguageModel(core.settings), quiet_since=now - _QUIET)
@@ -91,10 +94,12 @@ def _next(core: Core, model: LanguageModel, quiet_since: int) -> Distilled | Non
 def _waiting(core: Core, tx: Transaction, quiet_since: int) -> tuple[Bookmark, list[Stored]] | None:
     since = max(0, to_micros(core.clock()) - core.settings.distill_days * DAY)
     for user, thread in distillation.unread_threads(tx, since, quiet_since, _BATCH_MESSAGES):
-        if user is None and core.whole_partition(tx, user).policy.require_user:
+        if user is None and properties.policy(tx).require_user:
             continue
         bookmark = distillation.bookmark(tx, thread)
-        if rows := distillation.unread(tx, core.scope(tx, user), bookmark, since, _BATCH_MESSAGES):
+        scope = core.scope(tx, user)
+        rows = distillation.unread(tx, scope, bookmark, since, _BATCH_MESSAGES)
+        if rows and not changes.is_excluded(tx, scope, rows[0].memory.project):
             return bookmark, _batch(rows)
     return None
 

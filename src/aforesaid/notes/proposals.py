@@ -92,7 +92,7 @@ class Question:
         cited = dict.fromkeys(str(label).strip().upper() for label in labels)
         if not cited.keys() <= sources.keys():
             return None
-        if not _rests_on(text, [sources[label] for label in cited]):
+        if not _rests_on(kind, text, [sources[label] for label in cited]):
             return None
         return Proposal(
             kind=kind,
@@ -108,8 +108,12 @@ def shown_length(memory: Memory) -> int:
     return len(_line("S1", memory))
 
 
-def _rests_on(text: str, sources: Sequence[Memory]) -> bool:
-    """Whether a note shares words with what it cites."""
+def _rests_on(kind: NoteKind, text: str, sources: Sequence[Memory]) -> bool:
+    """Whether a note cites what its kind calls for, and shares words with it."""
+    if kind == "reflection" and len(sources) < 2:
+        return False
+    if kind == "lesson" and not any(source.outcome for source in sources):
+        return False
     own = set(terms(text))
     theirs = {
         term

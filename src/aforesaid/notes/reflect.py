@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from aforesaid.core import Core
 from aforesaid.identity import hash63
+from aforesaid.lifecycle import changes
 from aforesaid.memory import NOTE_KINDS, Memory, NoteKind
 from aforesaid.moments import to_micros
 from aforesaid.notes import asking
@@ -57,6 +58,8 @@ def _tasks(
     for row in memories.page(tx, scope, limit=_LOOK_BACK)[::-1]:
         groups[row.memory.project, row.memory.author].append(row.memory)
     for group, notes in groups.items():
+        if changes.is_excluded(tx, scope, group[0]):
+            continue
         # Reflecting on its own reflections would only take a model further from what was said.
         known = [note for note in notes if note.kind in _KINDS]
         sources = _latest([note for note in notes if note.kind not in _KINDS])
