@@ -222,3 +222,9 @@ def test_a_model_saves_nothing_in_an_excluded_project_or_during_a_pause(vault, c
     with pytest.raises(AccessDeniedError, match="paused"):
         call("add_memory", text="The merger is in May.")
     assert vault.count() == 0
+
+
+def test_a_colleagues_identical_preference_is_no_duplicate(vault):
+    for author in ("Ann", "Bob", None):
+        Toolbox(vault, author=author).call("add_memory", {"text": "I prefer tabs."})
+    assert vault.count() == 3

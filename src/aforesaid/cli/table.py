@@ -74,5 +74,6 @@ SECTIONS: dict[str, list[Entry]] = {
         ),
         Entry("key", "keys:key", "Create, list and revoke the server's keys."),
         Entry("ui", "ui:ui", "Open the web page."),
+        Entry("mcp", "mcp:mcp", "Serve memory tools to an MCP client (clients run this)."),
     ],
 }

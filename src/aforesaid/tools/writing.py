@@ -52,7 +52,7 @@ class AddMemory(Tool):
         for note in (hit.memory for hit in hits):
             same = _plain(note.text) == text and because in ("", _plain(note.because or ""))
             reaches = note.project is None or (reach.project is not None and not self.all_projects)
-            if same and reaches and reach.author in (None, note.author):
+            if same and reaches and note.author == reach.author:
                 return note
         return None
 
