@@ -26,7 +26,7 @@ class Settings:
     model: str = "default"
     """The embedding model of a new vault: a name, a local folder or an endpoint."""
     embedding: Literal["inline", "background", "off"] = "inline"
-    """Embed before a write returns, afterwards in a thread, or not in this process."""
+    """When to embed: `inline` before a write returns, in the `background`, or `off`."""
     budget_tokens: int = 1000
     """The ceiling on an injected block."""
     brief: bool = True
