@@ -7,7 +7,6 @@ import contextlib
 import hashlib
 import json
 import os
-import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
@@ -18,8 +17,6 @@ from aforesaid import failures, paths
 from aforesaid.capture.text import clean
 from aforesaid.errors import InvalidInputError
 from aforesaid.settings import Settings
-
-_ABANDONED_AFTER_S = 60.0
 
 
 class Destination(Protocol):
@@ -100,7 +97,8 @@ class Spool:
         """
         if not any(self.folder.glob("*")):
             return 0
-        with self._lock():
+        with _opened(self.folder) as folder:
+            _lock(folder)
             for staged in self.folder.glob("*.part"):
                 _remove_if_abandoned(staged)
             files = [file for file in self.waiting() if before is None or file < before]
@@ -108,17 +106,6 @@ class Spool:
                 _store(file, vault)
                 file.unlink(missing_ok=True)
         return len(files)
-
-    @contextlib.contextmanager
-    def _lock(self) -> Iterator[None]:
-        import fcntl  # Not on Windows, where no hook runs and so nothing is ever spooled.
-
-        descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
 
 
 def count_all() -> int:
@@ -142,23 +129,38 @@ def _write_durably(path: Path, content: bytes) -> None:
     staged = path.with_suffix(".part")
     try:
         with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            _lock(file.fileno())
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        staged.rename(path)
+            staged.rename(path)
     finally:
         staged.unlink(missing_ok=True)
-    descriptor = os.open(path.parent, os.O_RDONLY)
+    with _opened(path.parent) as folder:
+        os.fsync(folder)
+
+
+def _remove_if_abandoned(staged: Path) -> None:
+    """Remove what a killed writer left. A live one locks its file before the first byte."""
+    with contextlib.suppress(FileNotFoundError, BlockingIOError), _opened(staged) as file:
+        if os.fstat(file).st_size:
+            _lock(file, wait=False)
+            staged.unlink()
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        yield descriptor
     finally:
         os.close(descriptor)
 
 
-def _remove_if_abandoned(staged: Path) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        if abs(time.time() - staged.stat().st_mtime) > _ABANDONED_AFTER_S:
-            staged.unlink()
+def _lock(descriptor: int, *, wait: bool = True) -> None:
+    import fcntl  # Not on Windows, where no hook runs and so nothing is ever spooled.
+
+    fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
 
 
 def _store(file: Path, vault: Destination) -> None:

@@ -281,7 +281,9 @@ def test_forgetting_reaches_what_is_still_in_the_spool(profile):
     repair = damage_the_vault(profile)
     with no_server_can_start():
         profile.submit("The locker word is zephyrmarl42.")
-    assert b"zephyrmarl42" in all_bytes(profile.data)
+    [entry] = profile.data.glob("spool/*/*")
+    assert b"zephyrmarl42" in entry.read_bytes()
+    shutil.copy(entry, entry.with_suffix(".part"))  # As a hook leaves it that is killed mid-write.
     repair()
     with profile.open_vault() as vault:
         vault.forget(session="s1")

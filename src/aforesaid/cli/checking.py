@@ -1,5 +1,6 @@
 """`check`."""
 
+import contextlib
 from dataclasses import replace
 
 import click
@@ -8,7 +9,7 @@ from aforesaid import opening
 from aforesaid.cli.options import json_option
 from aforesaid.cli.output import console, counted, print_json, printable
 from aforesaid.embed import Embedders
-from aforesaid.errors import AforesaidError
+from aforesaid.errors import AccessDeniedError, AforesaidError
 from aforesaid.hosts import connections, selftest
 from aforesaid.hosts.selftest import Finding
 from aforesaid.settings import Settings
@@ -37,6 +38,10 @@ def check(as_json: bool) -> None:
 
 
 def _model(settings: Settings) -> Finding:
+    if settings.embedding == "off":
+        return Finding(
+            "model", "warning", "Embedding is set to off, so recall uses keywords alone."
+        )
     try:
         Embedders(settings).load()
     except AforesaidError as error:
@@ -48,14 +53,13 @@ def _model(settings: Settings) -> Finding:
 def _vault(settings: Settings) -> Finding:
     try:
         with opening.open(settings=replace(settings, embedding="off"), surface="cli") as vault:
-            status = vault.admin.status()
+            memories = counted(vault.count(), "memory", "memories")
+            with contextlib.suppress(AccessDeniedError):  # A key bound to one user may not ask.
+                if vault.admin.policy().paused:
+                    return Finding("vault", "warning", "Capture is paused. Run `aforesaid resume`.")
     except AforesaidError as error:
         return Finding("vault", "failed", str(error))
-    if status.paused:
-        return Finding("vault", "warning", "Capture is paused. Run `aforesaid resume`.")
-    return Finding(
-        "vault", "ok", f"Yours opens, with {counted(status.memories, 'memory', 'memories')}."
-    )
+    return Finding("vault", "ok", f"Yours opens, with {memories}.")
 
 
 def _agents() -> list[Finding]:

@@ -1,5 +1,6 @@
 """`connect`, `disconnect` and `hook`."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -7,26 +8,29 @@ import click
 from aforesaid import hosts
 from aforesaid.cli.options import require_agreement, yes_option
 from aforesaid.cli.output import say, warn
-from aforesaid.hosts import connections
+from aforesaid.hosts import connections, ledger
 from aforesaid.hosts.connections import Plan
 from aforesaid.hosts.editing.draft import Draft
 
 _host_argument = click.argument("name", metavar="HOST", type=click.Choice(hosts.NAMES))
-_project_option = click.option(
-    "--project",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    is_flag=False,
-    flag_value=".",
-    metavar="[FOLDER]",
-    help="Only in this folder (by default the current one), and not for the whole user.",
-)
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show the change and stop.")
 _HOSTS = f"\b\nHosts: {', '.join(hosts.NAMES)}"
 
 
+def _project_option(*, must_exist: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "--project",
+        type=click.Path(exists=must_exist, file_okay=False, resolve_path=True, path_type=Path),
+        is_flag=False,
+        flag_value=".",
+        metavar="[FOLDER]",
+        help="Only in this folder (by default the current one), and not for the whole user.",
+    )
+
+
 @click.command(epilog=_HOSTS)
 @_host_argument
-@_project_option
+@_project_option(must_exist=True)
 @click.option("--mcp/--no-mcp", default=True, help="Also register the MCP server.  [default: yes]")
 @_dry_run_option
 @yes_option
@@ -45,20 +49,21 @@ def connect(name: str, project: Path | None, mcp: bool, dry_run: bool, yes: bool
 
 @click.command(epilog=_HOSTS)
 @_host_argument
-@_project_option
+@_project_option(must_exist=False)
 @_dry_run_option
-@yes_option
-def disconnect(name: str, project: Path | None, dry_run: bool, yes: bool) -> None:
+@click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)  # It never asks.
+def disconnect(name: str, project: Path | None, dry_run: bool) -> None:
     """Take our entries, and no others, out of an agent's settings. The memories stay."""
     plan = connections.plan_disconnect(hosts.get(name), project)
     if dry_run:
         _show(plan)
         return
+    was_connected = plan.draft.changes or project in ledger.scopes(plan.host)
     _apply(plan)
-    if plan.draft.changes:
+    if was_connected:
         say(f"{plan.host.title} is disconnected{_where(plan)}. Its memories stay in the vault.")
     else:
-        say(f"{plan.host.title} had no entry of ours to remove{_where(plan)}.")
+        say(f"{plan.host.title} was not connected{_where(plan)}.")
     for other in plan.scopes:
         say(f"It is still connected {f'in {other}' if other else 'for the whole user'}.")
 

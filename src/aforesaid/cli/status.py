@@ -114,7 +114,7 @@ def _vault_lines(report: _Report) -> Iterator[str]:
         if vault.erasure_pending:
             yield "Erased text is still being cleared from the files."
     else:
-        yield f"Cannot be opened: {report.vault_problem}"
+        yield f"Cannot be read: {report.vault_problem}"
     if report.spooled:
         yield f"Waiting in the spool: {counted(report.spooled, 'event')}."
 

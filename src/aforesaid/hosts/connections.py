@@ -51,7 +51,7 @@ class Connection:
 
 def plan_connect(host: Host, project: Path | None = None, *, mcp: bool = True) -> Plan:
     """Work out how to connect a host, in one project or else for the whole user."""
-    if os.name != "posix":
+    if host.has_hooks and os.name != "posix":
         raise InvalidInputError("Hooks need Linux or macOS. On Windows, work inside WSL.")
     if project and not host.has_hooks and not host.has_project_settings:
         raise InvalidInputError(f"{host.title} has no projects. Leave out --project.")

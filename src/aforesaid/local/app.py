@@ -32,8 +32,12 @@ class LocalApp:
 
     @property
     def idle_s(self) -> float:
-        """The time since the last request ended."""
+        """The time since it was last of use."""
         return 0.0 if self._open_requests else time.monotonic() - self._used_at
+
+    def note_use(self) -> None:
+        """Start the idle time anew."""
+        self._used_at = time.monotonic()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -49,7 +53,7 @@ class LocalApp:
             await (self._serve_hook if is_hook else self._app)(scope, receive, send)
         finally:
             self._open_requests -= 1
-            self._used_at = time.monotonic()
+            self.note_use()
 
     async def _serve_hook(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)

@@ -1,7 +1,6 @@
 """Start, find and stop the local server of this home folder."""
 
 import contextlib
-import fcntl
 import os
 import signal
 import subprocess
@@ -40,7 +39,7 @@ def start() -> None:
     The new process leaves a healthy server of our release or a later one in place, and replaces
     any other. Nothing happens while another start is under way.
     """
-    if (lock := _try_lock(START_LOCK)) is None:
+    if os.name != "posix" or (lock := _try_lock(START_LOCK)) is None:
         return
     environment = {k: v for k, v in os.environ.items() if k not in _PER_CALLER_VARIABLES}
     with lock, open(address.run_path("server.log"), "ab") as log:
@@ -59,6 +58,8 @@ def start() -> None:
 
 def ensure(*, timeout_s: float = 90.0) -> Address:
     """The address of a server that is ready and up to date, started if need be."""
+    if os.name != "posix":
+        raise UnavailableError("The local server needs Linux or macOS. On Windows, use WSL.")
     deadline = time.monotonic() + timeout_s
     for _attempt in range(3):
         if (found := find()) and not found.is_outdated:
@@ -112,7 +113,7 @@ def is_held(name: str) -> bool:
     """Whether some process holds a lock."""
     try:
         with open(address.run_path(name), "rb") as file:
-            return not _acquire(file, fcntl.LOCK_SH)
+            return not _acquire(file, shared=True)
     except (FileNotFoundError, NotADirectoryError):
         return False
 
@@ -122,7 +123,7 @@ def _try_lock(name: str) -> BinaryIO | None:
     address.make_run_folder()
     file = open(address.run_path(name), "ab", buffering=0)  # noqa: SIM115
     # `is_held` borrows the lock for an instant, so one refusal proves nothing.
-    if _wait(lambda: _acquire(file, fcntl.LOCK_EX), 0.01):
+    if _wait(lambda: _acquire(file, shared=False), 0.01):
         return file
     file.close()
     return None
@@ -136,9 +137,11 @@ def _pid_namespace() -> str:
         return ""
 
 
-def _acquire(file: BinaryIO, mode: int) -> bool:
+def _acquire(file: BinaryIO, *, shared: bool) -> bool:
+    import fcntl  # Not on Windows, where commands import this module and find no server.
+
     try:
-        fcntl.flock(file, mode | fcntl.LOCK_NB)
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

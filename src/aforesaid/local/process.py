@@ -96,6 +96,7 @@ def _is_wanted(settings: Settings, ours: Address, app: LocalApp, vault: Vault) -
         if app.idle_s < settings.idle_exit_s:
             return True
         status = vault.admin.status()
+        app.note_use()  # If it is to stay for the embedding, it need not count again so soon.
     except AforesaidError:
         return False  # Whoever needs a server next meets the same error, and records it.
     is_stuck = settings.embedding == "off" or status.index.degraded or status.background_failure

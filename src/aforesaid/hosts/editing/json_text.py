@@ -17,6 +17,7 @@ _LITERAL = re.compile(
 )
 _ESCAPE = re.compile(r"\\(?:u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))", re.DOTALL)
 _ESCAPED = dict(zip("bfnrtv0\n", [*"\b\f\n\r\t\v\0", ""], strict=True))
+_PLAIN_JSON = json.JSONDecoder(parse_constant=str)
 _WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -26,6 +27,7 @@ class _Node:
     start: int
     end: int
     children: list["_Node"] = field(default_factory=list)
+    """Known only in a node that comes from `_container`."""
     key: str | None = None
     entry_start: int = 0
     """Where its key starts; for an item of a list, where it does."""
@@ -62,7 +64,11 @@ def _value(text: str, start: int, depth: int) -> _Node:
     if text.startswith(("{", "["), start):
         if depth == _MAX_DEPTH:
             raise json.JSONDecodeError(f"Nested more than {_MAX_DEPTH} deep", text, start)
-        return _container(text, start, depth + 1)
+        try:  # Settings can run to megabytes, and most of that is plain JSON which stays as it is.
+            value, end = _PLAIN_JSON.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            return _container(text, start, depth + 1)
+        return _Node(value, start, end)
     if string := _STRING.match(text, start):
         return _Node(_unquote(string[0]), start, string.end())
     if literal := _LITERAL.match(text, start):
@@ -116,6 +122,8 @@ def _number(word: str) -> object:
 
 def _edit_once(text: str, node: _Node, value: Any, unit: str) -> str:
     """Make one change that brings a node closer to a value."""
+    if isinstance(node.value, dict | list):
+        node = _container(text, node.start, 0)
     if isinstance(node.value, dict) and isinstance(value, dict):
         members = {child.key: child for child in node.children}
         for key, child in members.items():
