@@ -26,9 +26,13 @@ def clock():
     return Clock()
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, clock):
-    with running_server(tmp_path_factory.mktemp("oauth"), embedding="off", clock=clock) as running:
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def server(request, tmp_path_factory, clock):
+    home, location = tmp_path_factory.mktemp("oauth"), None
+    if request.param == "postgres":
+        postgres = request.getfixturevalue("postgres")
+        location = postgres.url(postgres.new_database())
+    with running_server(home, embedding="off", clock=clock, location=location) as running:
         yield running
 
 
