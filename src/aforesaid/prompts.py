@@ -1,5 +1,6 @@
 """Recall for a prompt within a session: what its model can see already, and what it is due."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -9,14 +10,16 @@ from aforesaid.capture.drafts import is_machine_written
 from aforesaid.capture.text import clean
 from aforesaid.core import Core
 from aforesaid.identity import mark_of, thread_of
-from aforesaid.memory import Recall
+from aforesaid.inject import OPENING
+from aforesaid.memory import SHORT_ID_LENGTH, Recall
 from aforesaid.notes import brief
-from aforesaid.store import audit, memories, threads
+from aforesaid.store import audit, memories, replay, threads
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
 from aforesaid.store.threads import Slot
 
 _MOST_IN_SIGHT = 2000
+_QUOTED_ID = re.compile(rf"^\[([0-9a-z]{{{SHORT_ID_LENGTH}}})\] ", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,6 +64,8 @@ def _request(
     given: set[str] = set()
     if prompt.session:
         own, given = _in_sight(core, tx, prompt, thread)
+    quoted = [id for text in prompt.visible if OPENING in text for id in _QUOTED_ID.findall(text)]
+    given |= replay.whole_ids(tx, quoted[-_MOST_IN_SIGHT:])
     earlier = [slot for slot in own if slot.role == "user"]
     if earlier and earlier[0] is own[0] and earlier[0].mark == mark_of("user", prompt.text):
         del earlier[0]  # This very prompt, captured as it was submitted.

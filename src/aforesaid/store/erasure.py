@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from aforesaid.policy import Retention
-from aforesaid.store import memories
+from aforesaid.store import memories, replay
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import past_retention
 
@@ -39,6 +39,7 @@ def delete(tx: Transaction, seqs: Collection[int], ids: Collection[str]) -> None
 
 def drop_copies(tx: Transaction, ids: Collection[str]) -> None:
     """Delete whatever else quotes these memories."""
+    replay.erase_quoting(tx, ids)
 
 
 def expired(tx: Transaction, now: int, limit: int) -> list[tuple[str | None, int]]:
