@@ -29,6 +29,8 @@ class Settings:
     """When to embed: `inline` before a write returns, in the `background`, or `off`."""
     budget_tokens: int = 1000
     """The ceiling on an injected block."""
+    recall_timeout_s: float = 3
+    """How long the proxy and the framework adapters wait before going on without memory."""
     brief: bool = True
     """Whether a session's first prompt is told where the project left off."""
     excluded_folders: tuple[str, ...] = ()

@@ -24,6 +24,7 @@ _PARTS = [
     "openapi",
     "mcp.http",
     "oauth.routes",
+    "proxy",  # It ends in a catch-all for /v1.
 ]
 
 

@@ -1,0 +1,105 @@
+"""The proxy's routes: three that add memory, and one that passes all else through."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+import httpx
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Match, Route
+from starlette.types import Scope
+
+from aforesaid.errors import NotFoundError
+from aforesaid.server.access import Access
+from aforesaid.server.frame import Server
+from aforesaid.server.proxy import controls
+from aforesaid.server.proxy.chat import Chat
+from aforesaid.server.proxy.conversation import Conversation
+from aforesaid.server.proxy.dialect import Dialect, Json, Provider, parse
+from aforesaid.server.proxy.exchange import SOURCE, Exchange
+from aforesaid.server.proxy.messages import Messages
+from aforesaid.server.proxy.relay import Call, MemoryRelay, Relay
+from aforesaid.server.proxy.responses import Responses
+from aforesaid.server.proxy.upstream import Target, our_key
+
+DIALECTS: dict[str, Dialect] = {
+    "/v1/chat/completions": Chat(),
+    "/v1/responses": Responses(),
+    "/v1/messages": Messages(),
+}
+OWN_PREFIXES = ("memory", "memories", "keys", "ping", "entities", "event")
+"""What follows `/v1/` in the server's own routes. A slip there must not go to a provider."""
+_LARGE_BODIES = (*DIALECTS, "/v1/files", "/v1/uploads", "/v1/audio", "/v1/images")
+_METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
+
+
+def install(server: Server) -> None:
+    """Add the proxy. It ends in a catch-all, so it goes after the other parts under `/v1`."""
+    proxy = _Proxy(server)
+    server.lifespans.append(proxy.running)
+    server.body_limits.update(dict.fromkeys(_LARGE_BODIES, server.config.limits.proxy_body_bytes))
+    routes = server.app.router.routes
+    for path, dialect in DIALECTS.items():
+        routes.append(_ProviderRoute(path, partial(proxy.converse, dialect), methods=["POST"]))
+    if server.config.upstreams:
+        routes.append(_ProviderRoute("/v1/{path:path}", proxy.pass_through, methods=_METHODS))
+
+
+class _ProviderRoute(Route):
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        match, found = super().matches(scope)
+        if found.get("path_params", {}).get("path", "").partition("/")[0] in OWN_PREFIXES:
+            return Match.NONE, {}
+        return match, {**found, "route": self}
+
+
+class _Proxy:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=32)
+        async with httpx.AsyncClient(limits=limits) as self._client:
+            yield
+
+    async def converse(self, dialect: Dialect, request: Request) -> Response:
+        query = controls.stripped_query(request.scope["query_string"].decode("latin-1"))
+        access, call = await self._admit(request, dialect.provider, query)
+        read = await run_in_threadpool(_read, request, dialect, call.content, access)
+        if read is None:
+            return Relay(call, {"x-memory-recall": "unreadable"})
+        body, exchange = read
+        await exchange.prepare(self._server.config.settings.recall_timeout_s)
+        return MemoryRelay(call, exchange, dialect, body)
+
+    async def pass_through(self, request: Request) -> Response:
+        path = request.path_params["path"]
+        is_anthropic = "anthropic-version" in request.headers or path.startswith("messages")
+        query = request.scope["query_string"].decode("latin-1")
+        _, call = await self._admit(request, "anthropic" if is_anthropic else "openai", query)
+        return Relay(call)
+
+    async def _admit(self, request: Request, provider: Provider, query: str) -> tuple[Access, Call]:
+        began = time.perf_counter()
+        access = await self._server.access(request, SOURCE, our_key(request.headers))
+        if (upstream := self._server.config.upstreams.get(provider)) is None:
+            raise NotFoundError(
+                f"This server has no such provider. Start it with --{provider}-upstream URL."
+            )
+        target = Target(request, provider, upstream, query)
+        return access, Call(self._client, target, await request.body(), began)
+
+
+def _read(
+    request: Request, dialect: Dialect, content: bytes, access: Access
+) -> tuple[Json, Exchange] | None:
+    """A request's body and its exchange; None if it is not JSON. A long one takes a while."""
+    if (body := parse(content)) is None:
+        return None
+    asked = controls.read(request, dialect, body, access)
+    conversation = Conversation(dialect, controls.stripped_body(dialect, body))
+    return body, Exchange(access.vault, conversation, asked)

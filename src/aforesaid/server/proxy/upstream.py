@@ -1,0 +1,126 @@
+"""What goes to a provider and what comes back, apart from the bodies."""
+
+from collections.abc import Iterable, Mapping
+from urllib.parse import quote, unquote
+
+import httpx
+from starlette.requests import Request
+
+from aforesaid.errors import AccessDeniedError, InvalidInputError
+from aforesaid.server.access import presented_key
+from aforesaid.server.config import Upstream
+from aforesaid.server.proxy import controls
+from aforesaid.server.proxy.dialect import Provider
+
+_TIMEOUT = httpx.Timeout(3600, connect=10)  # The client's own limit is the one that counts.
+_KEY_PREFIX = "mk_"
+_KEY_HEADERS = ("authorization", "x-api-key", "api-key")
+_HOP_BY_HOP = frozenset(
+    {"connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection"}
+    | {"te", "trailer", "transfer-encoding", "upgrade", "content-length"}
+)
+_OURS_IN_REQUESTS = controls.HEADERS | {"x-memory-key", "x-provider-key", "cookie"}
+_NOT_FORWARDED = _HOP_BY_HOP | _OURS_IN_REQUESTS | {"host", "expect", "accept-encoding"}
+# The last ones would make rules for our address, and not the provider's.
+_NOT_RETURNED = _HOP_BY_HOP.union(
+    ("content-encoding", "date", "server", "set-cookie", "alt-svc", "strict-transport-security")
+)
+# All vaults share the server's provider key, so it reaches no files, listings or account settings.
+_OPEN_TO_SERVER_KEY = {
+    "GET": ("models", "responses/", "conversations/"),
+    "POST": (
+        *("chat/completions", "completions", "responses", "conversations", "messages"),
+        *("embeddings", "moderations", "audio/", "images/"),
+    ),
+    "DELETE": ("responses/", "conversations/"),
+}
+
+
+def our_key(headers: Mapping[str, str]) -> str | None:
+    """The key that is meant for us, where a provider's may stand beside it."""
+    if not headers.get("x-memory-key") and headers.get("x-api-key", "").startswith(_KEY_PREFIX):
+        return headers["x-api-key"]
+    return presented_key(headers)
+
+
+class Target:
+    """Where one request goes, and under which headers. The request has no say in the host."""
+
+    def __init__(
+        self, request: Request, provider: Provider, upstream: Upstream, query: str
+    ) -> None:
+        self._method = request.method
+        raw_path = request.scope["raw_path"].decode("latin-1").partition("/v1/")[2]
+        path = unquote(raw_path)
+        if not {".", "..", ""}.isdisjoint(path.replace("\\", "/").removesuffix("/").split("/")):
+            raise InvalidInputError("A path to a provider may hold no `.`, `..` or empty step.")
+        secret = (our_key(request.headers) or "").strip().partition(":")[0]
+        query = "&".join(pair for pair in query.split("&") if secret not in unquote(pair))
+        self._url = _url(provider, upstream.url, raw_path, query)
+        self._headers = [
+            (name, value)
+            for name, value in _end_to_end(request.headers.items(), _NOT_FORWARDED)
+            if secret not in value and not (name in _KEY_HEADERS and _is_ours(value))
+        ]
+        key = request.headers.get("x-provider-key")
+        if not key and upstream.key and not any(name in _KEY_HEADERS for name, _ in self._headers):
+            _require_open(request.method, path)
+            key = upstream.key
+        if key and not _is_ours(key):
+            self._headers = [pair for pair in self._headers if pair[0] not in _KEY_HEADERS]
+            self._headers.append(
+                ("x-api-key", key)
+                if provider == "anthropic"
+                else ("authorization", f"Bearer {key}")
+            )
+        self._headers.append(("accept-encoding", "identity"))  # A compressor holds chunks back.
+
+    def request(self, body: bytes) -> httpx.Request:
+        """The request to send. It is built apart from the client, whose cookies it must not get."""
+        return httpx.Request(
+            self._method,
+            self._url,
+            headers=[(name.encode(), value.encode("latin-1")) for name, value in self._headers],
+            content=body,
+            extensions={"timeout": _TIMEOUT.as_dict()},
+        )
+
+
+def returned_headers(response: httpx.Response) -> list[tuple[bytes, bytes]]:
+    """The provider's headers that the client should see."""
+    pairs = [(k.decode("latin-1").lower(), v.decode("latin-1")) for k, v in response.headers.raw]
+    return [
+        (name.encode("latin-1"), value.encode("latin-1"))
+        for name, value in _end_to_end(pairs, _NOT_RETURNED)
+        if not name.startswith("access-control-")
+    ]
+
+
+def _url(provider: Provider, base: str, path: str, query: str) -> httpx.URL:
+    """By custom an OpenAI base URL ends in its version, and an Anthropic one does not."""
+    url = httpx.URL(base)
+    prefix = quote(url.path.rstrip("/"))
+    if provider == "anthropic" or not prefix:
+        prefix = prefix.removesuffix("/v1") + "/v1"
+    query = "&".join(filter(None, (url.query.decode(), query)))
+    target = quote(f"{prefix}/{path}?{query}".removesuffix("?"), "/?%&=+:@,;$!'()*[]", "latin-1")
+    return url.copy_with(raw_path=target.encode())
+
+
+def _end_to_end(pairs: Iterable[tuple[str, str]], dropped: frozenset[str]) -> list[tuple[str, str]]:
+    pairs = list(pairs)
+    listed = ",".join(value for name, value in pairs if name == "connection")
+    dropped |= {name.strip().lower() for name in listed.split(",")}
+    return [(name, value) for name, value in pairs if name not in dropped]
+
+
+def _is_ours(credential: str) -> bool:
+    return credential.rpartition(" ")[2].startswith(_KEY_PREFIX)
+
+
+def _require_open(method: str, path: str) -> None:
+    is_open = path.startswith(_OPEN_TO_SERVER_KEY.get(method, ()))
+    if not is_open or path.startswith("messages/batches"):
+        raise AccessDeniedError(
+            "The server's provider key is for inference alone. Send your own in X-Provider-Key."
+        )
