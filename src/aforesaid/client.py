@@ -72,8 +72,9 @@ class _Caller:
             body = values.to_json(given).encode()
         elif query := arguments.to_query(given):
             target += f"?{query}"
-        patient = operation.name.startswith("admin.") or operation.takes is not None
-        return self.connection.send(operation.method, target, headers, body, patient=patient)
+        return self.connection.send(
+            operation.method, target, headers, body, patient=operation.is_slow
+        )
 
 
 class RemoteVault(Vault):

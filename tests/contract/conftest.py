@@ -6,8 +6,9 @@ from itertools import count
 import pytest
 
 import aforesaid
+from tests.support.server import running_server
 
-BACKENDS = ["sqlite", "postgres"]
+BACKENDS = ["sqlite", "postgres", "remote"]
 
 
 @pytest.fixture
@@ -20,6 +21,16 @@ def sqlite_opener(tmp_path):
 def postgres_opener(postgres):
     url, numbers = postgres.url(postgres.new_database()), count()
     return lambda: aforesaid.open(f"{url}?vault=vault-{next(numbers)}")
+
+
+@pytest.fixture(scope="module")
+def remote_opener(tmp_path_factory):
+    """The server embeds before it answers, so that no test has to wait for the background."""
+    numbers = count()
+    with running_server(tmp_path_factory.mktemp("server"), embedding="inline") as server:
+        yield lambda: aforesaid.open(
+            server.url, key=server.key(f"v{next(numbers)}", rights="admin")
+        )
 
 
 @pytest.fixture(params=BACKENDS)

@@ -15,6 +15,10 @@ class BadKeyError(AccessDeniedError):
     """The key is missing, unknown, expired or revoked."""
 
 
+class BadBackupError(StorageError):
+    """What was sent to be restored is no sound backup."""
+
+
 class RateLimitError(UnavailableError):
     """The caller is past the limit on requests a minute."""
 
@@ -23,6 +27,7 @@ class RateLimitError(UnavailableError):
 CODES: dict[str, tuple[type[AforesaidError], int]] = {
     "too_large": (TooLargeError, 413),
     "invalid_input": (InvalidInputError, 400),
+    "bad_backup": (BadBackupError, 400),
     "bad_key": (BadKeyError, 401),
     "access_denied": (AccessDeniedError, 403),
     "not_found": (NotFoundError, 404),

@@ -28,6 +28,10 @@ ADMINISTER: tuple[Right, ...] = ("admin",)
 
 _OWNERS = {"": Vault, "documents": Documents, "admin": Admin}
 _FILES = ("lines", "path")
+_SLOW = {
+    f"admin.{name}"
+    for name in ("backup", "verify", "reindex", "scrub", "use_model", "distill", "reflect", "work")
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +89,11 @@ class Operation:
     def has_json_body(self) -> bool:
         """Whether its arguments come as a JSON object, and not in the query."""
         return self.method not in ("GET", "DELETE") and self.takes is None
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether it may take minutes: an upload, or work on a whole vault."""
+        return self.takes is not None or self.name in _SLOW
 
     @property
     def has_id_in_path(self) -> bool:

@@ -1,7 +1,7 @@
 """What a server is told when it starts."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -51,11 +51,17 @@ class Local:
     key: str = field(repr=False)
 
 
+def _own_settings() -> Settings:
+    """This machine's settings, except that no request waits for the embedding model."""
+    settings = Settings.load()
+    return settings if settings.embedding == "off" else replace(settings, embedding="background")
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Config:
     """How to serve."""
 
-    settings: Settings = field(default_factory=Settings.load)
+    settings: Settings = field(default_factory=_own_settings)
     location: str | None = None
     """The default vault's file, or the PostgreSQL URL of all vaults; else `settings.location`."""
     local: Local | None = None

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any, Literal
 from urllib.parse import unquote
 
-from starlette.concurrency import run_in_threadpool
+from anyio import CapacityLimiter, to_thread
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Match, Route
@@ -35,6 +35,9 @@ from aforesaid.server.access import Access
 from aforesaid.server.frame import Server
 from aforesaid.store.keys import Key
 
+_SLOW_THREADS = 8
+"""Slow calls queue for threads of their own, so that they never keep a recall waiting."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Identity:
@@ -58,8 +61,9 @@ def install(server: Server) -> None:
         paths.setdefault(PREFIX + operation.path, {})[operation.method] = operation
         if operation.takes:
             server.body_limits[PREFIX + operation.path] = server.config.limits.upload_bytes
+    slow = CapacityLimiter(_SLOW_THREADS)
     for path, methods in paths.items():
-        routes.append(_Route(path, _endpoint(server, methods), methods=[*methods]))
+        routes.append(_Route(path, _endpoint(server, methods, slow), methods=[*methods]))
 
 
 class _Route(Route):
@@ -71,14 +75,15 @@ class _Route(Route):
 
 
 def _endpoint(
-    server: Server, methods: dict[str, Operation]
+    server: Server, methods: dict[str, Operation], slow: CapacityLimiter
 ) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         operation = methods["GET" if request.method == "HEAD" else request.method]
         access = await server.access(request, "api")
         access.require(*operation.needs)
         body = await request.body() if operation.has_json_body else b""
-        return await run_in_threadpool(_answer, server, operation, access, request, body)
+        answer = partial(_answer, server, operation, access, request, body)
+        return await to_thread.run_sync(answer, limiter=slow if operation.is_slow else None)
 
     return endpoint
 

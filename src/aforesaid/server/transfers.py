@@ -10,7 +10,8 @@ from anyio import from_thread
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
-from aforesaid.errors import AforesaidError, InvalidInputError, StorageError, TooLargeError
+from aforesaid.errors import InvalidInputError, StorageError, TooLargeError
+from aforesaid.remote.codes import BadBackupError
 
 _CHUNK_BYTES = 1 << 16
 _MAX_LINE_BYTES = 64 << 20
@@ -74,8 +75,10 @@ def restore_from(request: Request, restore: Callable[[Path], object], home: Path
             raise StorageError(f"Cannot take in the backup: {error.strerror}.") from error
         try:
             restore(path)
-        except AforesaidError as error:
-            raise type(error)(str(error).replace(str(path), "(the upload)")) from error
+        except StorageError as error:
+            if str(path) not in str(error):
+                raise
+            raise BadBackupError(str(error).replace(str(path), "(the upload)")) from error
 
 
 def _scratch(home: Path) -> "TemporaryDirectory[str]":

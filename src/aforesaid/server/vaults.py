@@ -35,8 +35,6 @@ class Vaults:
     def __init__(self, catalogue: Catalogue, config: Config) -> None:
         self._catalogue, self._config = catalogue, config
         self._settings = config.settings
-        if self._settings.embedding != "off":
-            self._settings = replace(self._settings, embedding="background")
         self._open: OrderedDict[str, Vault] = OrderedDict()
         self._lock = threading.Lock()
         self._waiting: set[str] = set()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -59,6 +59,7 @@ class Selection(Entities):
     start_date: str | None = None
     end_date: str | None = None
     fields: list[str] | None = Field(default=None, description="All fields are returned.")
+    show_expired: Literal[False] | None = None
     latest_only: bool | None = Field(
         default=None, description="Only the latest version is ever returned."
     )

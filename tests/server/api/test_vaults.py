@@ -1,0 +1,58 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import aforesaid
+from aforesaid.server.config import Limits
+from aforesaid.settings import Settings
+from tests.support.server import running_server, wait_until
+
+
+def workers():
+    return sum(thread.name == "aforesaid-work" for thread in threading.enumerate())
+
+
+def is_embedded(server, name):
+    """Looks from outside, since asking the server would open the vault and so set it working."""
+    with closing(server.catalogue.open_database(name)) as database:
+        settings = Settings(home=server.server.config.settings.home, embedding="off")
+        with aforesaid.open(database.location, settings=settings) as vault:
+            index = vault.admin.status().index
+    return index.embedded == index.passages > 0
+
+
+def test_many_vaults_share_a_few_open_ones_and_all_get_embedded(tmp_path):
+    before, names = workers(), [f"vault {number}" for number in range(10)]
+    with running_server(tmp_path, limits=Limits(open_vaults=2)) as server:
+
+        def use(name):
+            with aforesaid.open(server.url, key=server.key(name)) as vault:
+                for number in range(3):
+                    vault.remember(f"Note {number} of {name}")
+                return len(list(vault.export(format="markdown"))) > 3 and vault.count()
+
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(use, names)) == [3] * 10
+        wait_until(lambda: workers() <= before + 2)
+        wait_until(lambda: all(is_embedded(server, name) for name in names))
+    assert workers() <= before
+
+
+def test_work_that_an_earlier_run_left_is_done_without_a_request(tmp_path):
+    with running_server(tmp_path, embedding="off") as server:
+        server.key("quiet")
+        server.vault("quiet").remember("Invoices are rounded half-even.")
+        assert not is_embedded(server, "quiet")
+    with running_server(tmp_path) as server:
+        wait_until(lambda: is_embedded(server, "quiet"))
+        assert len(server.server.gate.vaults) == 0
+
+
+def test_the_default_vault_is_the_users_own(tmp_path):
+    with aforesaid.open(settings=Settings(home=tmp_path, embedding="off")) as own:
+        note = own.remember("Shared with the library.")
+        with (
+            running_server(tmp_path, embedding="off") as server,
+            aforesaid.open(server.url, key=server.key()) as remote,
+        ):
+            assert remote.get(note.id) == note
