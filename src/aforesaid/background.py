@@ -5,14 +5,16 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from aforesaid.core import Core
 from aforesaid.errors import AforesaidError
 from aforesaid.lifecycle import erase, upkeep
 from aforesaid.moments import SECOND, to_micros
 from aforesaid.notes import distill
-from aforesaid.recall import indexing
-from aforesaid.store import leases
+from aforesaid.recall import indexing, models
+from aforesaid.store import leases, vectors
+from aforesaid.store.database import Transaction
 
 _IDLE_S = 15
 _EMBED_STEP = 64
@@ -26,19 +28,21 @@ class Job:
 
     name: str
     step: Callable[[Core], int]
+    is_due: Callable[[Core, Transaction], bool] = lambda core, tx: True
+    """A cheap read that spares an idle vault the writes of a lease."""
     lease_s: int = 20
 
 
-def _embed(core: Core) -> int:
-    return (
-        0 if core.settings.embedding == "off" else indexing.embed_pending(core, limit=_EMBED_STEP)
-    )
+def _embedding_is_due(core: Core, tx: Transaction) -> bool:
+    if core.settings.embedding == "off":
+        return False
+    return not models.read(tx, core.settings).settled or bool(vectors.waiting(tx, 1, None, None))
 
 
 JOBS = (
-    Job("sweep", erase.sweep),
-    Job("reindex", upkeep.resume_reindex),
-    Job("embed", _embed),
+    Job("sweep", erase.sweep, erase.sweep_is_due),
+    Job("reindex", upkeep.resume_reindex, lambda _, tx: upkeep.is_reindexing(tx)),
+    Job("embed", partial(indexing.embed_pending, limit=_EMBED_STEP), _embedding_is_due),
 )
 # A language model can take minutes, so this has a worker to itself, which nobody waits for.
 DISTILLING = (Job("distill", distill.step, lease_s=300),)
@@ -57,6 +61,9 @@ def work(core: Core, stop: threading.Event | None = None, jobs: Sequence[Job] = 
 
 
 def _step(core: Core, job: Job, holder: str) -> int:
+    with core.database.read() as tx:
+        if not job.is_due(core, tx):
+            return 0
     with core.database.write() as tx:
         if not leases.take(tx, job.name, holder, to_micros(core.clock()), job.lease_s * SECOND):
             return 0

@@ -139,6 +139,11 @@ def purge(core: Core) -> bool:
     return True
 
 
+def sweep_is_due(core: Core, tx: Transaction) -> bool:
+    """Whether `sweep` has anything to do."""
+    return is_pending(tx) or bool(_due(core, tx))
+
+
 def sweep(core: Core) -> int:
     """Erase a batch of what is past its expiry or retention, and say how many went."""
     with core.database.read() as tx:

@@ -34,6 +34,11 @@ def reindex(core: Core) -> int:
     return count
 
 
+def is_reindexing(tx: Transaction) -> bool:
+    """Whether a rebuild has begun and not ended."""
+    return properties.get(tx, _REBUILDING) is not None
+
+
 def resume_reindex(core: Core) -> int:
     """Index every memory, if a rebuild has begun and not ended."""
 
