@@ -25,6 +25,8 @@ class Settings:
     """The key of a remote vault."""
     model: str = "default"
     """The embedding model of a new vault: a name, a local folder or an endpoint."""
+    embedding_key: str = field(default="", repr=False)
+    """The API key of an embeddings endpoint."""
     embedding: Literal["inline", "background", "off"] = "inline"
     """When to embed: `inline` before a write returns, in the `background`, or `off`."""
     budget_tokens: int = 1000

@@ -57,6 +57,7 @@ SECTIONS: dict[str, list[Entry]] = {
         Entry("restore", "upkeep:restore", "Go back to a backup."),
         Entry("copy", "copying:copy", "Copy a vault between SQLite and PostgreSQL."),
         Entry("reindex", "upkeep:reindex", "Rebuild the indexes from the text."),
+        Entry("model", "models:model", "Show or switch the embedding model."),
         Entry("scrub", "upkeep:scrub", "Mask secrets that were stored earlier."),
         Entry("project", "upkeep:project", "List and merge projects."),
     ],

@@ -1,10 +1,9 @@
 """The models that are known by name, and what else may stand for a model."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from aforesaid.embed.embedder import Scale
 from aforesaid.errors import InvalidInputError
 
 
@@ -19,10 +18,11 @@ class Published:
     summary: str
     english_only: bool = False
     pooling: str = "mean"
-    scale: Scale = field(default_factory=Scale)
 
 
 DEFAULT = "default"
+DEFAULT_IDENTITY = "afdb6f1a0e45"
+"""The start of the default model's SHA-256, by which a copy in a folder is known too."""
 MODELS = {
     DEFAULT: Published(
         repository="Xenova/all-MiniLM-L6-v2",
@@ -31,6 +31,14 @@ MODELS = {
         megabytes=23,
         summary="Small and fast. Other languages are found by keywords.",
         english_only=True,
+    ),
+    "multilingual": Published(
+        repository="ibm-granite/granite-embedding-97m-multilingual-r2",
+        revision="d0638e6c9b1f30388df3fd3187951b547c422883",
+        weights="model.safetensors",
+        megabytes=220,
+        summary="Reads many languages, and finds a memory in one from a prompt in another.",
+        pooling="cls",
     ),
 }
 
@@ -45,7 +53,10 @@ def resolve(name: str) -> str:
     if name in MODELS:
         return name
     if is_endpoint(name):
-        address = urlsplit(name)
+        try:
+            address = urlsplit(name)
+        except ValueError as error:
+            raise InvalidInputError(f"{name!r} is not a valid address: {error}.") from error
         if not address.fragment:
             raise InvalidInputError(
                 "An endpoint needs its model after '#', as in "

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,15 +24,11 @@ class Embedding:
     """For each token, the word that it is part of."""
 
 
-@dataclass(frozen=True, slots=True)
-class Scale:
-    """The cosines that a model gives to unrelated texts, and to a question and its answer.
+class Gain(NamedTuple):
+    """What a model's similarities are multiplied by, to compare with the default model's."""
 
-    Ranking and the gate read cosines on this scale, so that one set of weights serves all models.
-    """
-
-    unrelated: float = 0.05
-    related: float = 0.55
+    vector: float = 1.0
+    tokens: float = 1.0
 
 
 class Embedder(Protocol):
@@ -41,7 +37,7 @@ class Embedder(Protocol):
     identity: str
     """Equal for two embedders only if their vectors can be compared."""
     english_only: bool
-    scale: Scale
+    gain: Gain
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
         """One embedding for each text. Raises `UnavailableError` if the model is out of reach."""

@@ -101,10 +101,18 @@ class Embedders:
 
     def _open(self, name: str, progress: Progress | None) -> Embedder:
         name = catalogue.resolve(name)
+        from aforesaid.embed.calibration import Calibrated
+
+        if catalogue.is_endpoint(name):
+            from aforesaid.embed.endpoint import EndpointEmbedder
+
+            return Calibrated(EndpointEmbedder(name, self._settings.embedding_key))
         from aforesaid.embed.local import LocalEmbedder
 
         if published := catalogue.MODELS.get(name):
             from aforesaid.embed.download import fetch
 
-            return LocalEmbedder(fetch(published, progress), pooling=published.pooling)
-        return LocalEmbedder(Path(name))
+            model = LocalEmbedder(fetch(published, progress), pooling=published.pooling)
+        else:
+            model = LocalEmbedder(Path(name))
+        return model if model.identity == catalogue.DEFAULT_IDENTITY else Calibrated(model)

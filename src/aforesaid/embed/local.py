@@ -9,34 +9,51 @@ import numpy as np
 import onnxruntime
 import tokenizers
 
-from aforesaid.embed.embedder import Embedding, Floats, Scale
+from aforesaid.embed.embedder import Embedding, Floats, Gain
+from aforesaid.embed.unit import unit
 from aforesaid.errors import UnavailableError
 
 MAX_TOKENS = 256
-_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_WEIGHTS = (
+    "onnx/model_quantized.onnx",
+    "model_quantized.onnx",
+    "onnx/model.onnx",
+    "model.onnx",
+    "model.safetensors",
+)
 _LARGEST_ENGLISH_VOCABULARY = 60_000
+_FIRST_UNSPACED_SCRIPT = "\u0e00"
 
 
 class LocalEmbedder:
     """The model in a folder laid out as on the Hugging Face Hub: `tokenizer.json` and a graph."""
 
-    def __init__(self, folder: Path, *, pooling: str | None = None, scale: Scale | None = None):
+    gain = Gain()
+
+    def __init__(self, folder: Path, *, pooling: str | None = None) -> None:
         weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
         if weights is None:
-            raise UnavailableError(f"{folder} holds no model: expected one of {_WEIGHTS}.")
+            raise UnavailableError(f"{folder} holds no model: none of {', '.join(_WEIGHTS)}.")
         try:
+            with weights.open("rb") as file:
+                self.identity = hashlib.file_digest(file, "sha256").hexdigest()[:12]
             self._tokenizer = _load_tokenizer(folder)
-            self._session = _load_session(weights)
+            self._session = _load_session(_as_onnx(weights, self.identity))
+            self._inputs = {given.name for given in self._session.get_inputs()}
             self._pooling = pooling or _read_pooling(folder)
-        except Exception as error:  # Both libraries raise classes with no narrower common base.
+            self._marks_continuations = self._tokenizer.token_to_id("##s") is not None
+            self._embed("probe")
+        except ModuleNotFoundError as error:
             raise UnavailableError(
-                f"The model in {folder} cannot be loaded ({error}). Delete it and fetch it again."
+                "A model in safetensors needs the `multilingual` extra: in a clone of Aforesaid, "
+                'run `pip install ".[multilingual]"`.'
             ) from error
-        self._inputs = {given.name for given in self._session.get_inputs()}
-        with weights.open("rb") as file:
-            self.identity = hashlib.file_digest(file, "sha256").hexdigest()[:12]
+        except Exception as error:  # These libraries raise classes with no narrower common base.
+            raise UnavailableError(
+                f"The model in {folder} cannot be loaded: {error}. If its files are damaged, "
+                "delete them and fetch it again."
+            ) from error
         self.english_only = self._tokenizer.get_vocab_size() < _LARGEST_ENGLISH_VOCABULARY
-        self.scale = scale or Scale()
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
         # One at a time: on a CPU that is as fast as a padded batch, and a quantised model would
@@ -47,7 +64,7 @@ class LocalEmbedder:
         ids = self._tokenizer.encode(text, encode_special_tokens=True).ids
         states = self._run(ids)
         pooled = states[0] if self._pooling == "cls" else states.mean(axis=0)
-        return Embedding(_unit(pooled), _unit(states[1:-1]), self._words(ids[1:-1]))
+        return Embedding(unit(pooled), unit(states[1:-1]), self._words(ids[1:-1]))
 
     def _run(self, ids: Sequence[int]) -> Floats:
         row = np.array([ids], dtype=np.int64)
@@ -60,13 +77,38 @@ class LocalEmbedder:
         return states.reshape(len(ids), -1)
 
     def _words(self, ids: Sequence[int]) -> list[str]:
-        groups: list[list[str]] = []
-        for piece in map(self._tokenizer.id_to_token, ids):
-            if groups and piece and piece.startswith("##"):
-                groups[-1].append(piece[2:])
-            else:
-                groups.append([piece or ""])
-        return ["".join(group) for group in groups for _ in group]
+        groups: list[list[int]] = []
+        was_letter = False
+        for id in ids:
+            starts_word, is_letter = self._shape(id)
+            if starts_word or not (was_letter and is_letter):
+                groups.append([])
+            groups[-1].append(id)
+            was_letter = is_letter
+        return [word for group in groups for word in [self._tokenizer.decode(group)] * len(group)]
+
+    def _shape(self, id: int) -> tuple[bool, bool]:
+        """Whether a token opens a word, and whether it is of a script that spaces its words."""
+        piece = self._tokenizer.id_to_token(id) or ""
+        if self._marks_continuations:
+            return not piece.startswith("##"), True
+        # U+FFFD is a fragment of a character, from a tokenizer that works on bytes.
+        text = self._tokenizer.decode([id]).strip()
+        is_letter = "\ufffd" in text or (text.isalnum() and text < _FIRST_UNSPACED_SCRIPT)
+        return piece.startswith(("▁", "Ġ")), is_letter or not text
+
+
+def _as_onnx(weights: Path, identity: str) -> Path:
+    if weights.suffix == ".onnx":
+        return weights
+    from huggingface_hub import cached_assets_path
+
+    built = cached_assets_path("aforesaid", "graphs") / f"{identity}.onnx"
+    if not built.is_file():
+        from aforesaid.embed.graph import build
+
+        build(weights, built, MAX_TOKENS)
+    return built
 
 
 def _load_tokenizer(folder: Path) -> tokenizers.CompiledTokenizer:
@@ -89,8 +131,3 @@ def _read_pooling(folder: Path) -> str:
     path = folder / "1_Pooling" / "config.json"
     is_cls = path.is_file() and json.loads(path.read_bytes()).get("pooling_mode_cls_token")
     return "cls" if is_cls else "mean"
-
-
-def _unit(vectors: Floats) -> Floats:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.maximum(lengths, 1e-9), dtype=np.float32)
