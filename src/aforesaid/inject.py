@@ -36,6 +36,8 @@ class Block:
             "standing": [], "brief": [], "recalled": [],
         }  # fmt: skip
         self._headings: set[str] = set()
+        self.ids: set[str] = set()
+        """The ids of the memories that it shows."""
 
     @property
     def hits(self) -> list[Hit]:
@@ -50,9 +52,10 @@ class Block:
     def add(self, hit: Hit, section: Section = "recalled", *, order: int = 0) -> bool:
         """Add a hit if it fits. `order` sorts those that were said at the same moment."""
         cost = self.cost(hit, section)
-        if cost > self.free_bytes or len(self.hits) == self._limit:
+        if cost > self.free_bytes or len(self.ids) == self._limit:
             return False
         self.free_bytes -= cost
+        self.ids.add(hit.memory.id)
         self._headings.add(self._heading(hit.memory, section))
         self._entries[section].append((order, hit))
         return True

@@ -25,6 +25,7 @@ _CONTRACTION = re.compile(r"(?:n't|'(?:s|m|d|re|ve|ll))$", re.IGNORECASE)
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _DIGIT_EDGE = re.compile(r"(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_IS_CODE = re.compile(r"[a-z][A-Z]|_|::|\+\+|[a-zA-Z]{2}[./][a-zA-Z]|[a-zA-Z]-?\d")
 _IS_HAN = re.compile(f"[{_HAN}]")
 # An identifier is found by each of these, from its path segments down to its plain words.
 _SEPARATORS = tuple(re.compile(pattern) for pattern in (r"[/\\@']+", r"[.:]+", r"[-_]+"))
@@ -72,10 +73,10 @@ def codes(text: str) -> list[int]:
     return [code(term) for term in terms(text)]
 
 
-def is_unspaced(text: str) -> bool:
-    """Whether the text starts in a script that does not set its words apart."""
-    match = _TOKEN.match(text)
-    return bool(match and match["unspaced"])
+def identifiers(text: str) -> list[str]:
+    """The whole terms of the words that are code: `retry_max`, `getUser`, `a/b.py`, `E-4417`."""
+    words = (match[0] for match in _TOKEN.finditer(text) if not match["unspaced"])
+    return [term for word in words if _IS_CODE.search(word) for term in _word_terms(word)[:1]]
 
 
 def _bigrams(run: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Gather the passages worth ranking, with the raw evidence on each."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from typing import TYPE_CHECKING
@@ -9,21 +9,23 @@ from typing import TYPE_CHECKING
 from aforesaid.moments import to_micros
 from aforesaid.recall import analyser
 from aforesaid.recall.query import Query, Rarity
+from aforesaid.recall.weights import Mode
 from aforesaid.store import passages, vectors
 from aforesaid.store.database import Transaction
 from aforesaid.store.passages import Passage
 from aforesaid.store.scope import Scope
 
 if TYPE_CHECKING:
-    from aforesaid.recall.meaning import Meaning
+    from aforesaid.recall.meaning import Likeness, Meaning
 
-_FOUND = 160
+_FOUND = 200
 """How many passages each search returns, before repeats are dropped."""
-_SEEDS = 40
-_REPLY_SEEDS = 15
+_SEEDS = 60
+_REPLY_SEEDS = 20
 _POSTINGS = 6000
 """The most postings that a search reads; the commonest terms go first."""
 _MAX_TERMS = 24
+_SAMPLE = 96
 _REACH = 2
 _NEIGHBOUR_CHARS = 400
 _TOLD_WITHIN = timedelta(days=7)
@@ -32,13 +34,13 @@ _TOLD_WITHIN = timedelta(days=7)
 
 @dataclass(slots=True)
 class Candidate:
-    """A passage and how it matches the query. What needs a vector is None without one."""
+    """A passage and how it matches the query."""
 
     passage: Passage
-    matched: dict[int, int]
-    """How often it holds each of the query's terms, for those that it holds."""
-    cosine: float | None = None
-    tokens: Sequence[float] | None = None
+    held: frozenset[int]
+    """Those of the query's terms that it holds."""
+    likeness: "Likeness | None"
+    """None in a search by keywords alone."""
 
 
 def is_reply(passage: Passage) -> bool:
@@ -49,10 +51,12 @@ def is_reply(passage: Passage) -> bool:
 def rarity_of(tx: Transaction, scope: Scope, query: Query) -> Rarity:
     """The counts of the query's terms."""
     totals = passages.totals(tx, scope.partition)
+    stress = {analyser.code(term): stress for term, stress in query.terms.items()}
     return Rarity(
         passages=totals.passages,
         mean_terms=totals.terms / max(totals.passages, 1),
-        counts=passages.term_counts(tx, scope.partition, [analyser.code(t) for t in query.terms]),
+        counts=passages.term_counts(tx, scope.partition, list(stress)),
+        stress=stress,
     )
 
 
@@ -64,16 +68,39 @@ class Pool:
     ) -> None:
         self._tx, self._scope = tx, scope
         self.query, self.rarity, self.meaning = query, rarity, meaning
-        self.weights = {
-            (code := analyser.code(term)): stress * rarity.of(code)
-            for term, stress in query.terms.items()
-        }
+        self.weights = rarity.weights
         self.candidates: dict[int, Candidate] = {}
-        self._cosines: dict[int, float] = {}
+        self._vectors: dict[int, bytes] = {}
+        if meaning:
+            meaning.set_background(vectors.sample(tx, scope.partition, meaning.model, _SAMPLE))
+
+    @property
+    def mode(self) -> Mode:
+        """The finest evidence that is at hand, which picks the set of weights."""
+        if self.meaning is None:
+            return "keywords"
+        return "tokens" if self.meaning.has_tokens else "vectors"
+
+    def named_speakers(self) -> dict[str, set[int]]:
+        """The speakers whom the query names, with the terms of their names."""
+        speakers = {candidate.passage.speaker for candidate in self.candidates.values()}
+        terms = {name: self.weights.keys() & analyser.codes(name) for name in speakers if name}
+        return {name: codes for name, codes in terms.items() if codes}
+
+    def cosine_between(self, one: int, other: int) -> float:
+        """How alike two candidate passages are; 0 if either has no vector."""
+        if self.meaning is None or one not in self._vectors or other not in self._vectors:
+            return 0.0
+        return self.meaning.between(self._vectors[one], self._vectors[other])
 
     def seed(self, at_least: int) -> None:
         """Add the best by keyword and by vector, overall and within the days that are named."""
-        self._search(self._scope, max(1.0, at_least / _SEEDS))
+        scope = self._scope
+        is_full = self._search(scope, max(1.0, at_least / _REPLY_SEEDS))
+        people = sum(not is_reply(candidate.passage) for candidate in self.candidates.values())
+        if is_full and people < _REPLY_SEEDS and not {"origin", "role"} & scope.filters.keys():
+            # Replies have crowded out what people said, which may be where it all came from.
+            self._search(replace(scope, filters={**scope.filters, "origin": "person"}), 0.5)
         for period in self.query.periods[:2]:
             zone, filters = self.query.now.tzinfo, self._scope.filters
             since = to_micros(datetime.combine(period.first, time(), zone))
@@ -92,17 +119,19 @@ class Pool:
             )
         )
 
-    def _search(self, scope: Scope, share: float) -> None:
-        tx, limit, seeds = self._tx, int(_FOUND * share), []
+    def _search(self, scope: Scope, share: float) -> bool:
+        """Add what the two searches find, and say whether either had more to give."""
+        tx, limit, seeds, most = self._tx, int(_FOUND * share), [], 0
         if rare := self._rarest():
             found = passages.by_id(tx, scope, tx.finder.by_terms(tx, scope, rare, limit))
-            seeds += _varied(found, share)
+            seeds, most = _varied(found, share), len(found)
         if meaning := self.meaning:
             ids = tx.finder.by_vector(tx, scope, meaning.model, meaning.vector, limit)
-            self._measure(meaning, ids)
-            ids.sort(key=lambda id: -self._cosines.get(id, 0))
+            ids = meaning.nearest_first(self._vectors_of(meaning, ids))
             seeds += _varied(passages.by_id(tx, scope, ids), share)
+            most = max(most, len(ids))
         self._add(seeds)
+        return most >= limit
 
     def _rarest(self) -> dict[int, float]:
         counts, rare, postings = self.rarity.counts, dict[int, float](), 0
@@ -112,20 +141,21 @@ class Pool:
                 postings += counts[code]
         return rare
 
-    def _measure(self, meaning: "Meaning", ids: Iterable[int]) -> None:
-        missing = [id for id in ids if id not in self._cosines]
-        self._cosines |= meaning.cosines(vectors.vectors(self._tx, meaning.model, missing))
+    def _vectors_of(self, meaning: "Meaning", ids: Collection[int]) -> dict[int, bytes]:
+        missing = [id for id in ids if id not in self._vectors]
+        self._vectors |= vectors.vectors(self._tx, meaning.model, missing)
+        return {id: self._vectors[id] for id in ids if id in self._vectors}
 
     def _add(self, found: Iterable[Passage]) -> None:
         fresh = {passage.id: passage for passage in found if passage.id not in self.candidates}
-        tokens = {}
+        asked = frozenset(self.weights)
+        held = {id: asked.intersection(passage.terms) for id, passage in fresh.items()}
+        likeness = {}
         if meaning := self.meaning:
-            self._measure(meaning, fresh)
-            tokens = meaning.token_matches(vectors.signs(self._tx, meaning.model, list(fresh)))
+            signs = vectors.signs(self._tx, meaning.model, list(fresh))
+            likeness = meaning.compare(held, self._vectors_of(meaning, fresh), signs)
         for id, passage in fresh.items():
-            terms = passage.terms
-            matched = {code: terms.count(code) for code in self.weights.keys() & terms}
-            self.candidates[id] = Candidate(passage, matched, self._cosines.get(id), tokens.get(id))
+            self.candidates[id] = Candidate(passage, held[id], likeness.get(id))
 
 
 def _varied(found: Sequence[Passage], share: float) -> list[Passage]:

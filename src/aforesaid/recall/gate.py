@@ -1,10 +1,18 @@
 """Decide whether a prompt needs memory at all."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from aforesaid.recall.candidates import Pool
+from aforesaid.recall import analyser
+from aforesaid.recall.candidates import Pool, is_reply
 from aforesaid.recall.rank import Ranked
+from aforesaid.recall.weights import GATE
+
+_WEIGHED = 10
+_RARE_IDENTIFIER_CHARS = 6
+_WHEN_ALONE_TERMS = 4
+"""A prompt that names a day and has no more terms than this asks what happened then."""
 
 
 class Verdict(NamedTuple):
@@ -15,15 +23,73 @@ class Verdict(NamedTuple):
 
 
 CHATTER = Verdict(False, "Shut: the prompt names nothing to look for.")
-NOTHING = Verdict(False, "Shut: no memory matches.")
 
 
 def judge(pool: Pool, ranked: Sequence[Ranked]) -> Verdict:
     """Weigh the best evidence on an absolute scale: being the best of a bad lot is not enough."""
-    if not ranked:
-        return NOTHING
-    cosine = max(r.signals.get("cosine", 0) for r in ranked[:10])
-    words = max(r.signals["words"] for r in ranked[:10])
-    is_open = cosine >= 0.38 or words >= (0.7 if cosine else 0.45)
-    evidence = f"cosine {cosine:.2f}, {words:.0%} of the prompt's words"
-    return Verdict(is_open, f"{'Open' if is_open else 'Shut'}: the best match has {evidence}.")
+    best = ranked[:_WEIGHED]
+    if not best:
+        return Verdict(False, "Shut: no memory matches.")
+    if reason := _decisive(pool, best):
+        return Verdict(True, f"Open: {reason}.")
+    evidence = evidence_of(pool, best)
+    odds = sum(GATE[pool.mode].get(name, 0.0) * value for name, value in evidence.items())
+    found = f"{evidence['words']:.0%} of the prompt's words"
+    if "cosine" in evidence:
+        found += f" and a cosine of {evidence['cosine']:.2f}"
+    state, side = ("Open", "above") if odds >= 0 else ("Shut", "below")
+    return Verdict(
+        odds >= 0, f"{state}: the best matches have {found}, {abs(odds):.1f} {side} the threshold."
+    )
+
+
+def evidence_of(pool: Pool, best: Sequence[Ranked]) -> dict[str, float]:
+    """What the gate weighs: the best matches, the sort of prompt, and the room for chance."""
+    query, rarity = pool.query, pool.rarity
+    own = [entry for entry in best if not is_reply(entry.passage)]
+
+    def most(name: str, among: Sequence[Ranked] = best) -> float:
+        return max((entry.signal(name) for entry in among), default=0.0)
+
+    held = [pool.candidates[entry.passage.id].held for entry in best]
+    evidence = {
+        "base": 1.0,
+        "size": math.log10(rarity.passages + 10),
+        "words": most("words"),
+        "words_session": most("words_session"),
+        "words_known": rarity.share(rarity.counts),
+        "words_count": math.log1p(max(map(len, held))),
+        "prompt_length": math.log1p(min(len(query.terms), 12)),
+        "speaker": float(bool(pool.named_speakers())),
+        "taste": most("says_taste"),
+        "dated": most("said_near"),
+    }
+    evidence |= {
+        f"asks_{cue}": float(cue in query.cues) for cue in ("past", "advice", "reply", "self")
+    }
+    if pool.meaning:
+        evidence |= {
+            "cosine": most("cosine"),
+            "cosine_own": most("cosine", own),
+            "taste_cosine": most("taste_cosine"),
+            "background": pool.meaning.background,
+        }
+    if pool.mode == "tokens":
+        evidence |= {name: most(name) for name in ("late_even", "late_before", "late_peak")}
+    return evidence
+
+
+def _decisive(pool: Pool, best: Sequence[Ranked]) -> str | None:
+    """Evidence that needs no weighing."""
+    query = pool.query
+    held = [pool.candidates[entry.passage.id].held for entry in best]
+    for term in sorted(query.identifiers):
+        if len(term) >= _RARE_IDENTIFIER_CHARS and any(analyser.code(term) in h for h in held):
+            return "a memory holds an identifier from the prompt"
+    if query.is_bare and query.terms and any(len(h) == len(pool.weights) for h in held):
+        return "a memory holds every word of the prompt"
+    asks_when = "past" in query.cues or "what" in query.text.lower()
+    from_then = any(entry.signal("said_then") or entry.signal("speaks_of_then") for entry in best)
+    if asks_when and from_then and len(query.terms) <= _WHEN_ALONE_TERMS:
+        return "the prompt asks about a time of which there are memories"
+    return None

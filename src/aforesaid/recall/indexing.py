@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from math import inf
 from typing import TYPE_CHECKING
 
 from aforesaid.embed import Embedder, catalogue
@@ -21,13 +22,21 @@ if TYPE_CHECKING:
 
 _BATCH = 32
 _DROP_BATCH = 2000
+_NEW_AFTER_MESSAGES = 24
 _MUCH_NOT_ENGLISH = 0.2
 
 
 def index(tx: Transaction, partition: int, rows: Sequence[Stored]) -> None:
     """Make new memories searchable by keyword, and queue them for the model."""
-    if rows:
-        passages.add(tx, partition, [passage for row in rows for passage in _passages(row)])
+    found: list[passages.NewPassage] = []
+    threads: dict[int, dict[int, int]] = {}
+    for row in rows:
+        if row.place is not None and row.thread not in threads:
+            first, last = row.place - _NEW_AFTER_MESSAGES, row.place - 1
+            threads[row.thread] = passages.last_places(tx, row.thread, first, last)
+        found += _passages(row, {} if row.place is None else threads[row.thread])
+    if found:
+        passages.add(tx, partition, found)
 
 
 def unindex(tx: Transaction, partition: int, seqs: Collection[int]) -> None:
@@ -95,20 +104,26 @@ def progress(core: "Core") -> IndexStatus:
     )
 
 
-def _passages(row: Stored) -> list[passages.NewPassage]:
-    memory, text, found = row.memory, indexed_text(row.memory), []
+def _passages(row: Stored, last_places: dict[int, int]) -> list[passages.NewPassage]:
+    """A memory's passages. `last_places` says where its thread last used each term, and learns."""
+    memory, text, place, found = row.memory, indexed_text(row.memory), row.place or 0, []
     for start, stop in split(text):
         part = text[start:stop]
         days = next(mentions(part, memory.said_at.date()), None)
+        terms = codes(spoken(memory.speaker, part))
+        distinct = set(terms)
+        new = sum(place - last_places.get(term, -inf) > _NEW_AFTER_MESSAGES for term in distinct)
+        last_places |= dict.fromkeys(distinct, place)
         found.append(
             passages.NewPassage(
                 seq=row.seq,
                 start=start,
                 stop=stop,
                 traits=traits_of(part),
+                novelty=100 * new // (len(distinct) + 2),
                 first_day=days[0].first.toordinal() if days else None,
                 last_day=days[0].last.toordinal() if days else None,
-                terms=codes(spoken(memory.speaker, part)),
+                terms=terms,
             )
         )
     return found

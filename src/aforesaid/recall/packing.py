@@ -1,89 +1,105 @@
 """Choose what goes into the block, and how much of each."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
-from aforesaid.capture.secrets import mask
-from aforesaid.inject import Block
+from aforesaid.inject import Block, Section
 from aforesaid.memory import Hit, Memory
-from aforesaid.recall.excerpts import best_passage, excerpt
-from aforesaid.recall.passages import indexed_text
+from aforesaid.recall import relations
+from aforesaid.recall.candidates import Pool, is_reply
+from aforesaid.recall.quoting import EXCERPT_CHARS, Quoter
 from aforesaid.recall.rank import Ranked
-from aforesaid.recall.request import Request
-from aforesaid.store.scope import Scope
 
 _STANDING_SHARE, _BRIEF_SHARE = 0.5, 0.4
 """The most that each takes of the room that is left when its turn comes."""
 _BRIEF_CHARS = 280
-_LONG_CHARS, _SHORT_CHARS = 640, 300
+
+_FAR_BEHIND = 6.0
+"""A memory whose score trails the best by this much is not worth its tokens."""
+_LEADERS = 2
+"""How many of the best are quoted at length."""
+_SHORT_CHARS, _LEAST_CHARS = 270, 100
+_MISFITS = 6
 
 
-class Quoter:
-    """Turns memories into hits: secrets masked, long texts cut around the match."""
-
-    def __init__(self, scope: Scope, weights: Mapping[int, float]) -> None:
-        self._scope, self._weights = scope, weights
-
-    def whole(self, memory: Memory, signal: str, chars: int | None = None) -> Hit:
-        """A memory that is shown for a reason other than matching, from its start."""
-        memory = self._masked(memory)
-        text = indexed_text(memory)
-        shown = excerpt(text, (0, 0), {}, chars) if chars else text
-        return Hit(memory=memory, score=0.0, excerpt=shown, signals={signal: 1.0})
-
-    def match(self, stored: Memory, ranked: Ranked, chars: int = _LONG_CHARS) -> Hit:
-        """A memory that matched."""
-        memory = self._masked(stored)
-        text, span = indexed_text(memory), (ranked.passage.start, ranked.passage.stop)
-        if memory is not stored or self._scope.as_of is not None:
-            span = best_passage(text, self._weights)  # The stored span is of another text.
-        if memory.because or memory.outcome:
-            shown = indexed_text(_reworded(memory, lambda part: self._cut(part, chars)))
-        else:
-            shown = excerpt(text, span, self._weights, chars)
-        signals = {name: round(value, 3) for name, value in ranked.signals.items() if value}
-        return Hit(memory=memory, score=round(ranked.score, 4), excerpt=shown, signals=signals)
-
-    def _cut(self, text: str, chars: int) -> str:
-        return excerpt(text, best_passage(text, self._weights), self._weights, chars)
-
-    def _masked(self, memory: Memory) -> Memory:
-        return _reworded(memory, mask) if self._scope.policy.mask_secrets else memory
+def add_standing(block: Block, quoter: Quoter, notes: Sequence[Memory]) -> None:
+    """Add standing notes word for word, as many as fit their share."""
+    _add_within(block, "standing", _STANDING_SHARE, [quoter.whole(n, "standing") for n in notes])
 
 
-def _reworded(memory: Memory, change: Callable[[str], str]) -> Memory:
-    """A memory with its text, reason and outcome changed; itself if that changes nothing."""
-    text = change(memory.text)
-    because, outcome = (part and change(part) for part in (memory.because, memory.outcome))
-    if (text, because, outcome) == (memory.text, memory.because, memory.outcome):
-        return memory
-    return replace(memory, text=text, because=because, outcome=outcome)
-
-
-def open_block(request: Request, quoter: Quoter) -> Block:
-    """A block with the standing notes and the brief, each within its share."""
-    block = Block(request.budget_tokens, request.now.tzinfo, request.limit)
-    reserved = block.free_bytes * (1 - _STANDING_SHARE)
-    for memory in request.standing:
-        hit = quoter.whole(memory, "standing")
-        if block.free_bytes - block.cost(hit, "standing") >= reserved:
-            block.add(hit, "standing")
-    reserved, shown = block.free_bytes * (1 - _BRIEF_SHARE), {h.memory.id for h in block.hits}
-    for memory in request.brief:
-        hit = quoter.whole(memory, "brief", _BRIEF_CHARS)
-        if memory.id not in shown and block.free_bytes - block.cost(hit, "brief") >= reserved:
-            block.add(hit, "brief")
-    return block
-
-
-def fill(
-    block: Block, quoter: Quoter, ranked: Sequence[Ranked], memories: Mapping[int, Memory]
+def add_brief(
+    block: Block, quoter: Quoter, memories: Sequence[Memory], matches: Sequence[Ranked]
 ) -> None:
-    """Add the best matches until the budget or the evidence runs out."""
-    for position, entry in enumerate(ranked):
-        if entry.score < 0.6 * ranked[0].score or block.free_bytes < 60:
-            break
-        for chars in (_LONG_CHARS, _SHORT_CHARS, 100) if position < 2 else (_SHORT_CHARS,):
-            hit = quoter.match(memories[entry.passage.seq], entry, chars)
-            if block.add(hit, order=entry.passage.seq):
+    """Add where things stood. What leads the matches is left to be quoted around its match."""
+    taken = block.ids | {entry.passage.memory_id for entry in matches[:_LEADERS]}
+    hits = [quoter.whole(m, "brief", _BRIEF_CHARS) for m in memories if m.id not in taken]
+    _add_within(block, "brief", _BRIEF_SHARE, hits)
+
+
+def _add_within(block: Block, section: Section, share: float, hits: Sequence[Hit]) -> None:
+    reserved = block.free_bytes * (1 - share)
+    for hit in hits:
+        if block.free_bytes - block.cost(hit, section) >= reserved:
+            block.add(hit, section)
+
+
+class Packer:
+    """Fills a block with the best matches, until the budget or the evidence runs out."""
+
+    def __init__(
+        self, block: Block, quoter: Quoter, pool: Pool, memories: Mapping[int, Memory]
+    ) -> None:
+        self._block, self._quoter, self._pool, self._memories = block, quoter, pool, memories
+        self._shown: dict[int, Ranked] = {}
+        self._said: set[str] = set()
+
+    def fill(self, ranked: Sequence[Ranked]) -> None:
+        """Add memories in order, each with what must not be missing beside it."""
+        misfits = 0
+        for position, entry in enumerate(ranked):
+            if entry.score < ranked[0].score - _FAR_BEHIND or misfits == _MISFITS:
                 break
+            if self._is_redundant(entry):
+                continue
+            # The newest word goes in first, so that an old value never stands alone.
+            newer = relations.updates(self._pool, entry, ranked)[:1]
+            if not all(self._add(update, _SHORT_CHARS) for update in newer):
+                misfits += 1
+                continue
+            sizes = (EXCERPT_CHARS, _SHORT_CHARS, _LEAST_CHARS)
+            if not self._add(entry, *(sizes if position < _LEADERS else sizes[1:2])):
+                misfits += 1
+            elif position < _LEADERS and (request := _request_of(entry, ranked)):
+                self._add(request, _SHORT_CHARS)
+
+    def _is_redundant(self, entry: Ranked) -> bool:
+        text = self._memories[entry.passage.seq].text
+        return entry.passage.seq not in self._shown and (
+            (entry.passage.kind == "message" and _plain(text) in self._said)
+            or any(relations.adds_little(entry.passage, s.passage) for s in self._shown.values())
+        )
+
+    def _add(self, entry: Ranked, *sizes: int) -> bool:
+        """Add a memory at the first of these lengths that fits, unless it is there already."""
+        seq = entry.passage.seq
+        if entry.passage.memory_id in self._block.ids:
+            return True
+        memory = self._memories[seq]
+        hits = (self._quoter.match(memory, entry, chars) for chars in sizes)
+        if not any(self._block.add(hit, order=seq) for hit in hits):
+            return False
+        self._shown[seq] = entry
+        self._said.add(_plain(memory.text))
+        return True
+
+
+def _request_of(entry: Ranked, ranked: Sequence[Ranked]) -> Ranked | None:
+    """The message that a reply answers."""
+    reply = entry.passage
+    if not is_reply(reply) or reply.place is None:
+        return None
+    before = (reply.thread, reply.place - 1)
+    return next((r for r in ranked if (r.passage.thread, r.passage.place) == before), None)
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())

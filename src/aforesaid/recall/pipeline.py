@@ -6,13 +6,15 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from aforesaid.errors import UnavailableError
-from aforesaid.inject import BYTES_PER_TOKEN
-from aforesaid.memory import Hits, Memory, Recall
+from aforesaid.inject import BYTES_PER_TOKEN, Block
+from aforesaid.memory import Hit, Hits, Memory, Recall
 from aforesaid.recall import gate, models, packing
 from aforesaid.recall.candidates import Pool, rarity_of
 from aforesaid.recall.language import is_english
 from aforesaid.recall.query import Query, Rarity, understand
+from aforesaid.recall.quoting import Quoter
 from aforesaid.recall.rank import Ranked, rank
+from aforesaid.recall.relations import in_order
 from aforesaid.recall.request import Request
 from aforesaid.store import memories
 from aforesaid.store.database import Transaction
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from aforesaid.core import Core
     from aforesaid.recall.meaning import Meaning
 
-_CONSIDERED = 40
+_CONSIDERED = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +45,9 @@ def search(core: "Core", scope: Scope, query: str, *, limit: int, now: datetime)
     prepared = _prepare(core, scope, understand(query, now=now))
     with core.database.read() as tx:
         pool = prepared.pool(tx, scope)
-        ranked = rank(pool, limit)[:limit]
+        ranked = in_order(pool, rank(pool, limit))[:limit]
         found = _memories(tx, scope, ranked)
-    quoter = packing.Quoter(scope, pool.weights)
+    quoter = Quoter(scope, pool.weights)
     hits = Hits(quoter.match(found[entry.passage.seq], entry) for entry in ranked)
     hits.degraded = prepared.degraded
     return hits
@@ -54,22 +56,23 @@ def search(core: "Core", scope: Scope, query: str, *, limit: int, now: datetime)
 def recall(core: "Core", scope: Scope, request: Request) -> Recall:
     """The block for a prompt: standing notes, the brief, and what passes the gate."""
     query = understand(request.prompt, now=request.now, previous=request.previous)
-    block = packing.open_block(request, packing.Quoter(scope, {}))
-    verdict, degraded = gate.CHATTER, None
-    if not query.is_chatter:
-        prepared = _prepare(core, scope, query)
-        seen = {*request.exclude, *(hit.memory.id for hit in block.hits)}
-        visible = {text.strip() for text in request.visible}
-        with core.database.read() as tx:
-            pool = prepared.pool(tx, scope)
-            ranked = [r for r in rank(pool, 0) if r.passage.memory_id not in seen][:_CONSIDERED]
-            found = _memories(tx, scope, ranked)
-        ranked = [r for r in ranked if found[r.passage.seq].text.strip() not in visible]
-        ranked = list({r.passage.packed_terms: r for r in reversed(ranked)}.values())
-        ranked.sort(key=lambda r: -r.score)
-        verdict, degraded = gate.judge(pool, ranked), prepared.degraded
-        if verdict.is_open:
-            packing.fill(block, packing.Quoter(scope, pool.weights), ranked, found)
+    block = Block(request.budget_tokens, request.now.tzinfo, request.limit)
+    packing.add_standing(block, Quoter(scope, {}), request.standing)
+    if query.is_chatter:
+        packing.add_brief(block, Quoter(scope, {}), request.brief, ())
+        return _result(block, gate.CHATTER, None)
+    prepared = _prepare(core, scope, query)
+    with core.database.read() as tx:
+        pool = prepared.pool(tx, scope)
+        ranked, found = _unseen(tx, scope, in_order(pool, rank(pool)), request, block.hits)
+    verdict, quoter = gate.judge(pool, ranked), Quoter(scope, pool.weights)
+    matches = ranked if verdict.is_open else []
+    packing.add_brief(block, quoter, request.brief, matches)
+    packing.Packer(block, quoter, pool, found).fill(matches)
+    return _result(block, verdict, prepared.degraded)
+
+
+def _result(block: Block, verdict: gate.Verdict, degraded: str | None) -> Recall:
     text = block.render()
     tokens = -(-len(text.encode()) // BYTES_PER_TOKEN)
     return Recall(text=text, hits=block.hits, tokens=tokens, gate=verdict.reason, degraded=degraded)
@@ -90,7 +93,18 @@ def _prepare(core: "Core", scope: Scope, query: Query) -> _Prepared:
         return _Prepared(query, rarity, degraded=str(error))
     from aforesaid.recall.meaning import Meaning
 
-    return _Prepared(query, rarity, Meaning(embedding, models.code_of(embedder), rarity))
+    return _Prepared(query, rarity, Meaning(embedding, embedder, rarity))
+
+
+def _unseen(
+    tx: Transaction, scope: Scope, ranked: Sequence[Ranked], request: Request, shown: list[Hit]
+) -> tuple[list[Ranked], dict[int, Memory]]:
+    """The best of what the model cannot see already, and their memories by row."""
+    ids = {*request.exclude, *(hit.memory.id for hit in shown)}
+    texts = {text.strip() for text in (*request.visible, *(hit.memory.text for hit in shown))}
+    best = [entry for entry in ranked if entry.passage.memory_id not in ids][:_CONSIDERED]
+    found = _memories(tx, scope, best)
+    return [entry for entry in best if found[entry.passage.seq].text.strip() not in texts], found
 
 
 def _memories(tx: Transaction, scope: Scope, ranked: Sequence[Ranked]) -> dict[int, Memory]:

@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from aforesaid.recall import analyser
 from aforesaid.recall.passages import sentences
@@ -40,11 +41,14 @@ _CUES = {
     r"|\byour (?:\w+ )?(?:answer|advice|suggestion|recommendation)|\bremind me\b"
     r"|\b(?:previous|last|earlier) (?:chat|conversation|discussion)",
     "self": r"\b(?:i|my|me)\b",
+    "past": r"\b(?:we|our|my|did|again|earlier|previous|last|current|currently|still)\b",
+    "now": r"\b(?:now|current|currently|latest|still|these days|most recent)",
     "when": r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year|time)\b"
     r"|\bhow many (?:day|week|month|year)s\b",
     "amount": r"\bhow (?:many|much|often|old)\b",
     "why": r"\bwhy\b|\breason|\bcaus",
-    "advice": r"\b(?:recommend|suggest|advice|advise|tips|ideas|should i|best|good)",
+    "advice": r"\b(?:recommend|suggest|advice|advise|tips|ideas|best|good)"
+    r"|\b(?:should i|i should|for me)\b",
 }
 _CUE_PATTERNS = {cue: re.compile(pattern) for cue, pattern in _CUES.items()}
 
@@ -57,20 +61,39 @@ class Query:
     """What the embedder reads."""
     terms: Mapping[str, float]
     """Each term, and how much it counts before its rarity is known: 1 if the prompt stresses it."""
+    identifiers: frozenset[str]
+    """The terms that stand for a whole identifier, path or error code."""
     periods: tuple[Period, ...]
     cues: frozenset[str]
     """What sort of answer is wanted: keys of `_CUES`."""
     is_chatter: bool
+    """Whether it names nothing to look for, like "thanks" or "go on"."""
+    is_bare: bool
+    """Whether it is keywords and not a sentence."""
     now: datetime
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Rarity:
     """How common a query's terms are among one user's passages."""
 
     passages: int
     mean_terms: float
     counts: Mapping[int, int]
+    stress: Mapping[int, float]
+
+    @cached_property
+    def weights(self) -> dict[int, float]:
+        """What each of the query's terms counts for."""
+        return {code: stress * self.of(code) for code, stress in self.stress.items()}
+
+    def share(self, held: Iterable[int]) -> float:
+        """How much of the query these terms make up, from 0 to 1."""
+        return sum(map(self.weights.__getitem__, held)) / self._total
+
+    @cached_property
+    def _total(self) -> float:
+        return sum(self.weights.values()) or 1.0
 
     def of(self, code: int) -> float:
         """A term's inverse document frequency, as in BM25 but steady in a tiny vault."""
@@ -99,9 +122,11 @@ def understand(prompt: str, *, now: datetime, previous: str | None = None) -> Qu
     return Query(
         text=text,
         terms=extra | own,
+        identifiers=frozenset(analyser.identifiers(text)),
         periods=named,
         cues=frozenset(cue for cue, pattern in _CUE_PATTERNS.items() if pattern.search(plain)),
         is_chatter=is_chatter,
+        is_bare=analyser.STOP_WORDS.isdisjoint(plain.split()),
         now=now,
     )
 

@@ -23,8 +23,18 @@ EXPLAINS = 1 << 7
 """It gives a reason."""
 CHANGES = 1 << 8
 """It says that something is no longer as it was."""
+RECOUNTS = 1 << 9
+"""The speaker tells what they did."""
+ENDS_ASKING = 1 << 10
+"""It ends on a question."""
 
 _PATTERNS = {
+    ENDS_ASKING: r"[?？]\s*$",
+    RECOUNTS: (
+        r"\b(?:i|we)(?:'ve| have)?(?: \w+)? (?:\w\w+[^e\W]ed|went|got|had|took|made|bought|saw|was"
+        r"|did|met|been|found|won|wrote|built|ran|chose|froze|split)\b"
+        r"|(?:^|[.\n] ?)(?:done|added|fixed|moved|removed|renamed|changed|updated|created)\b"
+    ),
     ASKS: r"[?？](?!\w)",
     STATES: r"[.!。！](?:\s|$)|[^?？\s]\s*$",
     PERSONAL: r"\b(?:i|my|we|our)\b",
@@ -32,6 +42,7 @@ _PATTERNS = {
         r"\b(?:i|we)(?:'m|'d|'ve| am| have)?(?: \w+){0,2} (?:prefer\w*|avoid|dislike|hate|refuse"
         r"|always|never|only|rather|allergic|aversion|averse|intoleran\w+|can(?:'t|not) (?:stand"
         r"|eat|have|tolerate)|(?:don't|do not|not) (?:like|enjoy|eat|use|want|interested|a fan))\b"
+        r"|(?:^|[.!] )(?:please )?(?:always|never|from now on)\b"
     ),
     DATED: (
         r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:last|next|this|past) "

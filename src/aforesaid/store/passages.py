@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from aforesaid.store import vectors
 from aforesaid.store.database import Row, Transaction
 from aforesaid.store.scope import Scope
 
 NOT_ENGLISH = 1
 """The one bit of `traits` that the store knows, because it keeps a count of it."""
 
-_COLUMNS = """p.id, p.seq, p.start, p.stop, p.traits, p.first_day, p.last_day, p.terms,
-    m.id, m.kind, m.origin, m.speaker, m.thread, m.place, m.said_at"""
+_COLUMNS = """p.id, p.seq, p.start, p.stop, p.traits, p.novelty, p.first_day, p.last_day,
+    p.terms, m.id, m.kind, m.origin, m.speaker, m.thread, m.place, m.said_at, m.mark"""
 
 
 class NewPassage(NamedTuple):
@@ -22,6 +23,7 @@ class NewPassage(NamedTuple):
     start: int
     stop: int
     traits: int
+    novelty: int
     first_day: int | None
     last_day: int | None
     terms: Sequence[int]
@@ -35,6 +37,7 @@ class Passage(NamedTuple):
     start: int
     stop: int
     traits: int
+    novelty: int
     first_day: int | None
     last_day: int | None
     packed_terms: bytes
@@ -45,6 +48,7 @@ class Passage(NamedTuple):
     thread: int
     place: int | None
     said_at: int
+    mark: int
 
     @property
     def terms(self) -> tuple[int, ...]:
@@ -70,20 +74,16 @@ def add(tx: Transaction, partition: int, passages: Sequence[NewPassage]) -> None
     terms = {}
     for passage in passages:
         id = tx.value(
-            """INSERT INTO passages
-                   (vault, partition_id, seq, start, stop, traits, first_day, last_day, terms)
-               VALUES
-                   (:vault, :partition, :seq, :start, :stop, :traits, :first_day, :last_day, :terms)
+            """INSERT INTO passages (vault, partition_id, seq, start, stop, traits, novelty,
+                                     first_day, last_day, terms)
+               VALUES (:vault, :partition, :seq, :start, :stop, :traits, :novelty,
+                       :first_day, :last_day, :terms)
                RETURNING id""",
             partition=partition,
             **passage._asdict() | {"terms": struct.pack(f"<{len(passage.terms)}i", *passage.terms)},
         )
         terms[id] = set(passage.terms)
-    tx.run(
-        """INSERT INTO unembedded (vault, passage, partition_id)
-           SELECT vault, id, partition_id FROM passages WHERE vault = :vault AND id IN :ids""",
-        ids=list(terms),
-    )
+    vectors.enqueue(tx, list(terms))
     tx.finder.add_terms(tx, partition, terms)
     _count(tx, partition, [(passage.traits, passage.terms) for passage in passages], +1)
 
@@ -138,6 +138,19 @@ def term_counts(tx: Transaction, partition: int, terms: Collection[int]) -> dict
         terms=terms,
     )
     return dict(rows)
+
+
+def last_places(tx: Transaction, thread: int, first: int, last: int) -> dict[int, int]:
+    """The terms of a stretch of a thread, each with the last place at which it was used."""
+    rows = tx.rows(
+        """SELECT m.place, p.terms FROM memories m CROSS JOIN passages p
+           WHERE m.vault = :vault AND m.thread = :thread AND m.place BETWEEN :first AND :last
+           AND p.vault = :vault AND p.seq = m.seq ORDER BY m.place""",
+        thread=thread,
+        first=first,
+        last=last,
+    )
+    return {term: place for place, packed in rows for term in unpack(packed)}
 
 
 def by_id(tx: Transaction, scope: Scope, ids: Sequence[int]) -> list[Passage]:

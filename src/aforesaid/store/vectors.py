@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 from aforesaid.store.database import Transaction
 
+_ENQUEUE = """INSERT INTO unembedded (vault, passage, partition_id, said_at)
+    SELECT p.vault, p.id, p.partition_id, m.said_at FROM passages p CROSS JOIN memories m
+    WHERE p.vault = :vault AND m.vault = :vault AND m.seq = p.seq"""
+
 
 class Waiting(NamedTuple):
     """A passage that waits for the model, with the parts of its memory that make up its text."""
@@ -24,10 +28,15 @@ class Encoded(NamedTuple):
     signs: bytes
 
 
+def enqueue(tx: Transaction, ids: Collection[int]) -> None:
+    """Queue new passages for the model."""
+    tx.run(f"{_ENQUEUE} AND p.id IN :ids", ids=ids)
+
+
 def waiting(
     tx: Transaction, limit: int, partition: int | None, seqs: Collection[int] | None
 ) -> list[Waiting]:
-    """The newest passages that wait, of one partition or of some memories if given."""
+    """The waiting passages that were said last, of one partition or of some memories if given."""
     if seqs is not None:
         narrow = "AND u.passage IN (SELECT id FROM passages WHERE vault = :vault AND seq IN :seqs)"
     else:
@@ -35,8 +44,8 @@ def waiting(
     rows = tx.rows(
         f"""SELECT p.id, p.partition_id, p.seq, p.start, p.stop, p.traits
             FROM unembedded u CROSS JOIN passages p
-            WHERE u.vault = :vault AND p.id = u.passage {narrow}
-            ORDER BY u.passage DESC LIMIT :limit""",
+            WHERE u.vault = :vault AND p.vault = :vault AND p.id = u.passage {narrow}
+            ORDER BY u.said_at DESC, u.passage DESC LIMIT :limit""",
         partition=partition,
         seqs=seqs,
         limit=limit,
@@ -87,11 +96,10 @@ def requeue(tx: Transaction, model: int) -> None:
     """Make the queue hold exactly the passages that have no vector from this model."""
     tx.run("DELETE FROM unembedded WHERE vault = :vault")
     tx.run(
-        """INSERT INTO unembedded (vault, passage, partition_id)
-           SELECT p.vault, p.id, p.partition_id FROM passages p
-           WHERE p.vault = :vault AND NOT EXISTS (
-               SELECT 1 FROM vectors v WHERE v.passage = p.id AND v.model = :model)
-           ON CONFLICT DO NOTHING""",
+        f"""{_ENQUEUE} AND NOT EXISTS (
+                SELECT 1 FROM vectors v
+                WHERE v.vault = :vault AND v.passage = p.id AND v.model = :model)
+            ON CONFLICT DO NOTHING""",
         model=model,
     )
 
@@ -118,6 +126,27 @@ def vectors(tx: Transaction, model: int, ids: Collection[int]) -> dict[int, byte
     sql = """SELECT passage, vector FROM vectors
              WHERE vault = :vault AND passage IN :ids AND model = :model"""
     return dict(tx.rows(sql, ids=ids, model=model))
+
+
+def sample(tx: Transaction, partition: int, model: int, size: int) -> list[bytes]:
+    """Up to `size` of a partition's vectors, evenly spread over the time of their making."""
+    own = "FROM vectors WHERE vault = :vault AND partition_id = :partition AND model = :model"
+    rows = tx.rows(
+        f"""WITH RECURSIVE steps (step) AS (
+                SELECT 0 UNION ALL SELECT step + 1 FROM steps WHERE step + 1 < :size
+            ), ends (low, high) AS (
+                SELECT (SELECT id {own} ORDER BY id LIMIT 1),
+                       (SELECT id {own} ORDER BY id DESC LIMIT 1)
+            )
+            SELECT vector FROM vectors WHERE vault = :vault AND id IN (
+                SELECT (SELECT id {own} AND id >= low + (high - low + 1) * step / :size
+                        ORDER BY id LIMIT 1)
+                FROM ends CROSS JOIN steps)""",
+        partition=partition,
+        model=model,
+        size=size,
+    )
+    return [vector for (vector,) in rows]
 
 
 def signs(tx: Transaction, model: int, ids: Collection[int]) -> dict[int, bytes]:

@@ -8,6 +8,7 @@ CREATE TABLE passages (
     start        BIGINT NOT NULL,
     stop         BIGINT NOT NULL,
     traits       BIGINT NOT NULL,
+    novelty      BIGINT NOT NULL,
     first_day    BIGINT,
     last_day     BIGINT,
     terms        BYTEA NOT NULL,
@@ -37,9 +38,10 @@ CREATE TABLE unembedded (
     vault        TEXT COLLATE "C" NOT NULL,
     passage      BIGINT NOT NULL,
     partition_id BIGINT NOT NULL,
+    said_at      BIGINT NOT NULL,
     PRIMARY KEY (vault, passage)
 );
-CREATE INDEX unembedded_by_partition ON unembedded (vault, partition_id);
+CREATE INDEX unembedded_by_time ON unembedded (vault, said_at, passage);
 
 CREATE TABLE vectors (
     vault        TEXT COLLATE "C" NOT NULL,

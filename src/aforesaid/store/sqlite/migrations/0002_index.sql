@@ -8,6 +8,7 @@ CREATE TABLE passages (
     start        INTEGER NOT NULL,  -- in characters of the memory's indexed text
     stop         INTEGER NOT NULL,
     traits       INTEGER NOT NULL,  -- bits: asks a question, states a preference, and so on
+    novelty      INTEGER NOT NULL,  -- percent of its terms that were new to the conversation
     first_day    INTEGER,           -- the days that it speaks of, as Gregorian ordinals
     last_day     INTEGER,
     terms        BLOB NOT NULL      -- little-endian 32-bit codes, in order and with repeats
@@ -42,9 +43,10 @@ INSERT INTO postings (postings, rank) VALUES ('secure-delete', 1);
 CREATE TABLE unembedded (
     vault        TEXT NOT NULL,
     passage      INTEGER PRIMARY KEY,
-    partition_id INTEGER NOT NULL
+    partition_id INTEGER NOT NULL,
+    said_at      INTEGER NOT NULL
 ) STRICT;
-CREATE INDEX unembedded_by_partition ON unembedded (partition_id);
+CREATE INDEX unembedded_by_time ON unembedded (said_at);
 
 CREATE TABLE vectors (
     vault        TEXT NOT NULL,

@@ -1,0 +1,191 @@
+"""Everything that speaks for or against each candidate, as named columns of numbers."""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import date
+from functools import cache
+from typing import TypeAlias
+
+from aforesaid.moments import from_micros
+from aforesaid.recall import analyser, traits
+from aforesaid.recall.candidates import Candidate, Pool, is_reply
+from aforesaid.recall.query import Query
+from aforesaid.store.passages import Passage
+
+Columns: TypeAlias = dict[str, list[float]]
+_Neighbours: TypeAlias = dict[int, list[int]]
+
+_OFFSETS = (-4, -3, -2, -1, 1, 2, 3, 4)
+_TOLD_AFTER_DAYS, _TOLD_BEFORE_DAYS = 7, 2
+
+# name: (the passage's trait, the prompt's cue that makes it count)
+_TRAITS = {
+    "asks": (traits.ENDS_ASKING, None),
+    "personal": (traits.PERSONAL, None),
+    "recounts": (traits.RECOUNTS, None),
+    "prefers": (traits.PREFERS, None),
+    "changes": (traits.CHANGES, "now"),
+    "says_when": (traits.DATED, "when"),
+    "says_amount": (traits.COUNTS, "amount"),
+    "says_why": (traits.EXPLAINS, "why"),
+    "says_taste": (traits.PREFERS, "advice"),
+}
+
+
+def signals_of(pool: Pool, messages: Sequence[Candidate], matches: Sequence[float]) -> Columns:
+    """The signals of messages, each given by its best passage and how well that matches."""
+    passages = [message.passage for message in messages]
+    neighbours, named = _neighbours(passages), pool.named_speakers()
+    columns = _wording(pool, messages, neighbours, named)
+    columns |= _meaning(pool, messages, neighbours, named)
+    columns |= _conversation(pool.query, passages, matches, neighbours)
+    columns |= _manner(pool.query, passages)
+    if len(named) == 1:
+        columns["speaker"] = [float(passage.speaker in named) for passage in passages]
+    if "says_taste" in columns and "cosine" in columns:
+        pairs = zip(columns["says_taste"], columns["cosine"], strict=True)
+        columns["taste_cosine"] = [taste * cosine for taste, cosine in pairs]
+    return columns | _dates(pool.query, passages)
+
+
+def _neighbours(passages: Sequence[Passage]) -> _Neighbours:
+    at = {(p.thread, p.place): i for i, p in enumerate(passages) if p.place is not None}
+    return {
+        offset: [
+            -1 if p.place is None else at.get((p.thread, p.place + offset), -1) for p in passages
+        ]
+        for offset in _OFFSETS
+    }
+
+
+def _wording(
+    pool: Pool, messages: Sequence[Candidate], neighbours: _Neighbours, named: dict[str, set[int]]
+) -> Columns:
+    names = set().union(*named.values())
+    weights = {code: weight for code, weight in pool.weights.items() if code not in names}
+    total = sum(weights.values()) or 1.0
+    exact = {analyser.code(term) for term in pool.query.identifiers}
+
+    @cache
+    def share(held: frozenset[int]) -> float:
+        return sum(weights.get(code, 0) for code in held) / total
+
+    held = [*(message.held for message in messages), frozenset()]
+    sessions: dict[int, frozenset[int]] = {}
+    for message in messages:
+        thread = message.passage.thread
+        sessions[thread] = sessions.get(thread, frozenset()) | message.held
+    words = [share(message.held) for message in messages]
+    around = zip(held, *(neighbours[offset] for offset in (-2, -1, 1)), strict=False)
+    lengths = [len(m.passage.packed_terms) / 4 / (pool.rarity.mean_terms or 1) for m in messages]
+    return {
+        "words": words,
+        "words_dense": [w / (0.6 + 0.4 * n) for w, n in zip(words, lengths, strict=True)],
+        "words_around": [share(own.union(held[a], held[b], held[c])) for own, a, b, c in around],
+        "words_session": [
+            own if message.passage.place is None else share(sessions[message.passage.thread])
+            for own, message in zip(words, messages, strict=True)
+        ],
+        "identifier": [len(exact & message.held) / (len(exact) or 1) for message in messages],
+    }
+
+
+def _meaning(
+    pool: Pool, messages: Sequence[Candidate], neighbours: _Neighbours, named: dict[str, set[int]]
+) -> Columns:
+    if pool.meaning is None:
+        return {}
+    likenesses = [message.likeness for message in messages if message.likeness]
+    cosines = [likeness.cosine for likeness in likenesses]
+    columns = {
+        "cosine": cosines,
+        "cosine_session": _best_in_session((m.passage for m in messages), cosines),
+        "commonness": [likeness.commonness for likeness in likenesses],
+    }
+    if "advice" in pool.query.cues:
+        columns["advice_cosine"] = cosines
+    if pool.meaning.has_tokens:
+        names = set().union(*named.values())
+        columns |= pool.meaning.late_interaction(likenesses, neighbours, names)
+    return columns
+
+
+def _best_in_session(passages: Iterable[Passage], values: Sequence[float]) -> list[float]:
+    keys = [(p.thread, p.seq if p.place is None else 0) for p in passages]
+    best = dict(sorted(zip(keys, values, strict=True), key=lambda pair: pair[1]))
+    return [best[key] for key in keys]
+
+
+def _conversation(
+    query: Query, passages: Sequence[Passage], matches: Sequence[float], neighbours: _Neighbours
+) -> Columns:
+    """What a message gains from the one before it, and what it is to be an assistant's reply."""
+    typical = sorted(matches)[len(matches) // 2]
+    lead = [*(max(0.0, match - typical) for match in matches), 0.0]
+    replies = [float(is_reply(passage)) for passage in passages]
+    asked = [lead[i] * bool(passages[i].traits & traits.ASKS) for i in neighbours[-1]]
+    columns = {
+        "answers": [value * (1 - reply) for value, reply in zip(asked, replies, strict=True)],
+        "replies": [lead[i] * reply for i, reply in zip(neighbours[-1], replies, strict=True)],
+        "reply": replies,
+        "reply_reports": [
+            reply * bool(passage.traits & traits.RECOUNTS)
+            for reply, passage in zip(replies, passages, strict=True)
+        ],
+    }
+    for cue in ("reply", "why", "self"):
+        if cue in query.cues:
+            columns[f"reply_for_{cue}"] = replies
+            break
+    return columns
+
+
+def _manner(query: Query, passages: Sequence[Passage]) -> Columns:
+    # A note is a conclusion that somebody chose to keep, so it counts as a telling message does.
+    noted = traits.PERSONAL
+    own = [
+        (p.traits if p.kind == "message" else p.traits | noted) * (not is_reply(p))
+        for p in passages
+    ]
+    columns = {
+        name: [float(bits & trait > 0) for bits in own]
+        for name, (trait, cue) in _TRAITS.items()
+        if cue is None or cue in query.cues
+    }
+    return columns | {
+        "novelty": [passage.novelty / 100 for passage in passages],
+        "opens": [float(not passage.place) for passage in passages],
+        "deep": [math.log1p(min(passage.start, 3000) / 600) for passage in passages],
+    }
+
+
+def _dates(query: Query, passages: Sequence[Passage]) -> Columns:
+    if not query.periods:
+        return {}
+    named = [(period.first.toordinal(), period.last.toordinal()) for period in query.periods]
+
+    @cache
+    def nearness(said_at: int) -> float:
+        day = date.toordinal(from_micros(said_at).astimezone(query.now.tzinfo))
+        return max(
+            math.exp(min(0, (last - day) / _TOLD_AFTER_DAYS, (day - first) / _TOLD_BEFORE_DAYS))
+            for first, last in named
+        )
+
+    near = [nearness(passage.said_at) for passage in passages]
+    columns = {
+        "said_then": [float(value == 1) for value in near],
+        "said_near": near,
+        "speaks_of_then": [
+            float(
+                any(
+                    (p.last_day or 0) >= first and (p.first_day or 0) <= last
+                    for first, last in named
+                )
+            )
+            for p in passages
+        ],
+    }
+    if query.periods[0].days <= _TOLD_AFTER_DAYS:
+        columns["said_that_week"] = near
+    return columns
