@@ -304,6 +304,16 @@ def test_restore_asks_and_checks_first(vault, tmp_path):
     assert run("restore copy.db --yes") == "Restored 1 memory from copy.db.\n"
 
 
+def test_a_vault_too_damaged_to_open_is_restored_as_the_error_says(tmp_path):
+    run("remember Before")
+    run("backup copy.db")
+    (tmp_path / "broken.db").write_bytes(b"not a vault" * 1000)
+    assert "move the vault's file away" in attempt("restore copy.db -y --vault broken.db").stderr
+    (tmp_path / "broken.db").rename(tmp_path / "aside.db")
+    run("restore copy.db -y --vault broken.db")
+    assert [memory["text"] for memory in data("list --vault broken.db")] == ["Before"]
+
+
 def test_a_secret_stored_with_masking_off_is_hidden_and_then_scrubbed():
     run("policy --no-mask-secrets")
     run("remember 'The shop database is postgres://app:not-a-real-pw@db.example.test/shop'")

@@ -41,14 +41,25 @@ def writer():
         yield writer
 
 
+on_both_databases = pytest.mark.parametrize("location", ["sqlite", "postgres"], indirect=True)
+
+
 @pytest.fixture
-def open_vault(tmp_path, clock, writer):
+def location(request, tmp_path):
+    if getattr(request, "param", None) == "postgres":
+        postgres = request.getfixturevalue("postgres")
+        return postgres.url(postgres.new_database())
+    return tmp_path / "vault.db"
+
+
+@pytest.fixture
+def open_vault(tmp_path, location, clock, writer):
     with ExitStack() as stack:
 
         def open_vault(**changes):
             chosen = {"embedding": "off", "llm_model": "mock", "llm_url": f"{writer.url}/v1"}
             settings = aforesaid.Settings(home=tmp_path, **chosen | changes)
-            return stack.enter_context(aforesaid.open(settings=settings, clock=clock))
+            return stack.enter_context(aforesaid.open(location, settings=settings, clock=clock))
 
         yield open_vault
 
@@ -160,6 +171,7 @@ def test_the_background_waits_for_a_session_to_go_quiet(open_vault, writer, cloc
     assert len(writer.requests) == 1
 
 
+@on_both_databases
 def test_the_daily_cap_holds_across_processes_and_shows_on_the_meter(open_vault, writer, clock):
     vaults = [open_vault(llm_daily_calls=3) for _ in range(4)]
     for number in range(12):
@@ -241,6 +253,7 @@ def test_a_note_is_not_written_twice_nor_again_once_rejected(vault, writer):
     assert vault.admin.distill().notes == []
 
 
+@on_both_databases
 def test_a_changed_fact_is_superseded_reversibly(vault, writer, clock):
     old = vault.remember("Billing runs on MySQL.", project="shop")
     clock.advance(days=1)
@@ -319,6 +332,7 @@ def test_a_server_that_is_down_uses_none_of_the_cap(open_vault):
     assert vault.admin.meter().calls_today == 0
 
 
+@on_both_databases
 def test_the_background_rests_after_a_failure(open_vault, writer, clock):
     vault = open_vault(distill=True)
     say(vault)
@@ -358,6 +372,19 @@ def test_what_is_erased_while_the_model_thinks_does_not_return_as_a_note(vault, 
     writer.replies += [erase_then_answer, [note(NOTE)]]
     vault.admin.distill()
     assert texts(vault) == [NOTE]
+
+
+def test_a_user_forgotten_while_the_model_thinks_leaves_no_trace(vault, writer, tmp_path):
+    say(vault, user="ann@example.test")
+
+    def forget_then_answer():
+        vault.forget(user="ann@example.test")
+        return [note(NOTE)]
+
+    writer.replies.append(forget_then_answer)
+    assert vault.admin.distill().notes == []
+    for file in tmp_path.glob("vault.db*"):
+        assert b"ann@example.test" not in file.read_bytes()
 
 
 def test_a_run_that_was_killed_mid_call_resumes_without_repeats(tmp_path, writer, vault, clock):
@@ -407,6 +434,7 @@ def test_a_slow_model_holds_up_neither_prompts_nor_closing(open_vault, writer, c
         released.set()
 
 
+@on_both_databases
 def test_reflection_draws_a_lesson_that_cites_the_decision_and_its_message(vault, writer, clock):
     message = say(vault, "Let us put writes on a queue.", project="shop")
     decision = vault.remember("Use a queue", kind="decision", cites=[message.id], project="shop")

@@ -190,6 +190,12 @@ def history(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
             f" by {version.superseded_by[:SHORT_ID_LENGTH]}" if version.superseded_by else ""
         )
         change = version.change + (successor if version.change == "superseded" else "")
+        if (
+            earlier
+            and change == "edited"
+            and (version.text, version.because) == (earlier.text, earlier.because)
+        ):
+            change = "edited, with the same words"
         display.heading(f"v{version.number}", display.when(version.written_at), change)
         for name, lead in (("text", ""), ("because", "because: "), ("outcome", "outcome: ")):
             if (value := getattr(version, name)) != getattr(earlier, name, None):

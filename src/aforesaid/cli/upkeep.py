@@ -11,7 +11,7 @@ import click
 from aforesaid import projects
 from aforesaid.cli import display, options, output
 from aforesaid.cli.selection import Scope, read_project, with_scope, with_vault
-from aforesaid.errors import InvalidInputError
+from aforesaid.errors import InvalidInputError, StorageError
 from aforesaid.reports import ExportFormat
 from aforesaid.vault import Vault
 
@@ -81,16 +81,24 @@ def backup(vault: Vault, file: Path) -> None:
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @options.yes_option
-@with_vault
-def restore(vault: Vault, file: Path, yes: bool) -> None:
+@options.vault_option
+def restore(location: str | None, file: Path, yes: bool) -> None:
     """Go back to a backup, once it is found sound.
 
     What was stored since the backup is lost, and what was erased since stays erased.
     """
-    held = display.memories(vault.admin.status().memories)
-    options.require_agreement(f"Replace the vault, which holds {held}, with {file}?", yes=yes)
-    vault.admin.restore(file)
-    output.say(f"Restored {display.memories(vault.admin.status().memories)} from {file}.")
+    try:
+        vault = options.open_vault(location)
+    except StorageError as error:
+        raise StorageError(
+            f"{error} If it is damaged: run `aforesaid stop`, move the vault's file away with any "
+            "-wal and -shm beside it, and restore again. What was erased since the backup returns."
+        ) from error
+    with vault:
+        question = f"Go back to {file}, and lose all that was stored since?"
+        options.require_agreement(question, yes=yes)
+        vault.admin.restore(file)
+        output.say(f"Restored {display.memories(vault.admin.status().memories)} from {file}.")
 
 
 @click.command()

@@ -4,6 +4,7 @@ The call is counted before it is made, and its notes commit together with the bo
 read. So a crash costs one call, loses no message and writes no note twice.
 """
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
@@ -18,7 +19,7 @@ from aforesaid.notes import writing
 from aforesaid.notes.llm import LanguageModel, NotReachedError
 from aforesaid.notes.proposals import Proposal, Question, UnreadableReplyError
 from aforesaid.notes.results import Distilled, Meter, Usage
-from aforesaid.store import distillation, memories
+from aforesaid.store import distillation, memories, partitions
 from aforesaid.store.database import Transaction
 from aforesaid.store.distillation import Bookmark
 from aforesaid.store.memories import Stored
@@ -36,20 +37,28 @@ class Task:
     bookmark: Bookmark
     read_to: int
 
+    @property
+    def user(self) -> str | None:
+        """Whose memories it is about."""
+        return self.question.sources[0].user
+
+    @property
+    def shown(self) -> list[str]:
+        """The ids of all that the model sees."""
+        return [memory.id for memory in (*self.question.sources, *self.question.known)]
+
 
 def ask(core: Core, model: LanguageModel, task: Task) -> Distilled:
     """Put a task to the model, if the daily cap allows, and store its notes."""
     day, cap = today(core), core.settings.llm_daily_calls
     question = task.question
-    user = question.sources[0].user
     with core.database.write() as tx:
         if not distillation.count_call(tx, day, cap):
             return Distilled(
                 failure=f"Today's cap of {cap:,} calls is used up. "
                 "Raise llm_daily_calls, or wait for midnight UTC."
             )
-        shown = [memory.id for memory in (*question.sources, *question.known)]
-        replace(core, actor=core.settings.llm_model).record(tx, "read", user, shown)
+        replace(core, actor=core.settings.llm_model).record(tx, "read", task.user, task.shown)
     try:
         reply = model.ask(question.instructions, question.text(), question.schema())
         with core.database.write() as tx:
@@ -65,17 +74,10 @@ def ask(core: Core, model: LanguageModel, task: Task) -> Distilled:
     except UnavailableError as error:
         return _fail(core, task, day, error)
 
-    with core.writing(user) as tx:
-        scope = core.scope(tx, user)
-        # What was erased while the model thought may be in any of its notes, cited or not.
-        if len(memories.by_id(tx, scope.narrowed(state="any"), shown)) < len(shown):
-            return Distilled(calls=1, dropped=dropped + len(proposals))
-        if not distillation.advance(tx, task.bookmark, task.read_to):
-            return Distilled(calls=1, dropped=dropped + len(proposals))
-        rows = [row for proposal in proposals if (row := _store(core, tx, scope, proposal))]
-        dropped += len(proposals) - len(rows)
+    rows = _commit(core, task, proposals)
+    dropped += len(proposals) - len(rows)
+    with core.database.write() as tx:
         distillation.count(tx, day, notes=len(rows), dropped=dropped)
-    changes.embed(core, scope.partition, rows)
     return Distilled(notes=[row.memory for row in rows], dropped=dropped, calls=1)
 
 
@@ -111,6 +113,28 @@ def _fail(core: Core, task: Task, day: int, error: UnavailableError) -> Distille
     return Distilled(calls=int(reached), failure=failure)
 
 
+def _commit(core: Core, task: Task, proposals: Sequence[Proposal]) -> list[Stored]:
+    """Store the notes and move the bookmark, unless the task is out of date."""
+    with core.database.write() as tx:
+        if not partitions.find(tx, task.user):
+            return []  # Claiming the partition would bring back the id of a forgotten user.
+        partitions.claim(tx, task.user)
+        scope = core.scope(tx, task.user)
+        # What was erased while the model thought may be in any of its notes, cited or not.
+        intact = len(_existing(tx, scope, task.shown)) == len(task.shown)
+        if not intact or not distillation.advance(tx, task.bookmark, task.read_to):
+            return []
+        rows = [row for proposal in proposals if (row := _store(core, tx, scope, proposal))]
+    changes.embed(core, scope.partition, rows)
+    return rows
+
+
+def _existing(tx: Transaction, scope: Scope, ids: Collection[str]) -> list[str]:
+    """Those of these ids that are not erased, in the order of storing."""
+    rows = memories.by_id(tx, scope.narrowed(state="any"), ids)
+    return [row.memory.id for row in sorted(rows, key=lambda row: row.seq)]
+
+
 def _store(core: Core, tx: Transaction, scope: Scope, proposal: Proposal) -> Stored | None:
     last = max(proposal.sources, key=lambda source: source.said_at)
     text = clean(proposal.text, "The note", mask=scope.policy.mask_secrets)
@@ -131,12 +155,7 @@ def _store(core: Core, tx: Transaction, scope: Scope, proposal: Proposal) -> Sto
         kind=proposal.kind,
         because=clean(proposal.because or "", "because").strip() or None,
         supersedes=_replaceable(tx, scope, proposal, last),
-        cites=[
-            row.memory.id
-            for row in sorted(
-                memories.by_id(tx, scope.narrowed(state="any"), cited), key=lambda row: row.seq
-            )
-        ],
+        cites=_existing(tx, scope, cited),
         origin="model",
         said_at=last.said_at if from_messages else None,
         metadata={"model": core.settings.llm_model},
@@ -146,12 +165,8 @@ def _store(core: Core, tx: Transaction, scope: Scope, proposal: Proposal) -> Sto
 
 def _is_known(tx: Transaction, scope: Scope, text: str, source: Memory) -> bool:
     """Whether a note says this already, or said it until a person took it out of recall."""
-    same = (
-        row.memory
-        for row in memories.by_mark(
-            tx, scope.narrowed(state="any", kind=NOTE_KINDS), mark_of(None, text)
-        )
-    )
+    notes = scope.narrowed(state="any", kind=NOTE_KINDS)
+    same = [row.memory for row in memories.by_mark(tx, notes, mark_of(None, text))]
     return any(
         note.project in (None, source.project)
         and note.author == source.author
@@ -165,10 +180,7 @@ def _replaceable(tx: Transaction, scope: Scope, proposal: Proposal, source: Memo
     for row in memories.by_id(tx, scope, [proposal.replaces.id] if proposal.replaces else []):
         old = row.memory
         in_reach = (old.project, old.author) == (source.project, source.author)
-        if (
-            in_reach
-            and not old.pinned
-            and (source.kind != "message" or old.said_at <= source.said_at)
-        ):
+        is_newer = source.kind == "message" and old.said_at > source.said_at
+        if in_reach and not old.pinned and not is_newer:
             return old.id
     return None
