@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     )
     from aforesaid.filters import Filters
     from aforesaid.memory import Hit, Hits, Memory, Recall, Version
+    from aforesaid.notes.results import Distilled, Meter
     from aforesaid.opening import open
     from aforesaid.policy import Policy, Retention
     from aforesaid.reports import (
@@ -42,6 +43,7 @@ __all__ = [
     "AsyncVault",
     "AuditEntry",
     "Captured",
+    "Distilled",
     "Erasure",
     "Filters",
     "ForgetPreview",
@@ -50,6 +52,7 @@ __all__ = [
     "Injection",
     "InvalidInputError",
     "Memory",
+    "Meter",
     "NotFoundError",
     "Policy",
     "Recall",

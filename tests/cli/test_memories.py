@@ -140,6 +140,13 @@ def test_a_note_from_standard_input_is_masked_and_says_so():
     assert data("show n0000001")["text"] == "Łódź uses [REDACTED]"
 
 
+def test_standard_input_is_read_as_unicode_or_refused():
+    run("remember -", "Łódź\r\ncafé\r\n".encode("utf-16"))
+    assert "UTF-8" in attempt("remember -", "café au lait".encode("cp1252")).stderr
+    assert "limit" in attempt("remember -", "word " * 500_000).stderr
+    assert [memory["text"] for memory in data("list")] == ["Łódź\ncafé"]
+
+
 def test_recall_prints_the_block_and_nothing_else(vault):
     run("remember 'The demo exporter uses a 40-second flush window.'")
     prompt = "What flush window does the demo exporter use?"

@@ -1,5 +1,6 @@
 """The commands that write notes and correct memories. None of them loses anything."""
 
+import json
 import sys
 from datetime import datetime
 from typing import Any
@@ -19,7 +20,7 @@ from aforesaid.cli.selection import (
     with_scope,
     with_vault,
 )
-from aforesaid.errors import InvalidInputError
+from aforesaid.errors import InvalidInputError, TooLargeError
 from aforesaid.memory import NOTE_KINDS, Memory
 from aforesaid.vault import Vault
 
@@ -42,9 +43,17 @@ _expiry_option = click.option(
 
 def _text(words: tuple[str, ...]) -> str:
     """The words as one text, or standard input for a lone dash."""
-    if words == ("-",):
-        return sys.stdin.read(checks.MAX_TEXT_BYTES + 1).removeprefix("\ufeff").strip()
-    return " ".join(words)
+    if words != ("-",):
+        return " ".join(words)
+    data = sys.stdin.buffer.read(checks.MAX_TEXT_BYTES + 1)
+    if len(data) > checks.MAX_TEXT_BYTES:
+        raise TooLargeError(
+            f"Standard input is over the limit of {checks.MAX_TEXT_BYTES >> 20} MiB."
+        )
+    try:
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").strip()
+    except UnicodeDecodeError as error:
+        raise InvalidInputError("Standard input is not Unicode text. Save it as UTF-8.") from error
 
 
 def _report(memory: Memory, as_json: bool) -> None:
