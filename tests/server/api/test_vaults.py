@@ -56,3 +56,24 @@ def test_the_default_vault_is_the_users_own(tmp_path):
             aforesaid.open(server.url, key=server.key()) as remote,
         ):
             assert remote.get(note.id) == note
+
+
+def test_two_servers_on_postgresql_share_keys_and_keep_vaults_apart(postgres, tmp_path):
+    shared = {"location": postgres.url(postgres.new_database()), "embedding": "off"}
+    with (
+        running_server(tmp_path / "one", **shared) as one,
+        running_server(tmp_path / "two", **shared) as two,
+    ):
+        with one.http(one.key(rights="admin")) as admin:
+            made = admin.post("/api/v1/keys", json={"vault": "team%"}).json()
+            other = admin.post("/api/v1/keys", json={"vault": "team_"}).json()
+            assert len(admin.get("/api/v1/keys").json()["items"]) == 3
+            assert len(admin.get("/api/v1/vaults").json()["items"]) == 3
+        with aforesaid.open(one.url, key=made["key"]) as vault:
+            note = vault.remember("Tulips need cold soil.", user="ann")
+        with two.http(made["key"]) as same, two.http(other["key"]) as stranger:
+            assert same.get(f"/v1/memories/{note.id}/").json()["user_id"] == "ann"
+            assert stranger.get(f"/v1/memories/{note.id}/").status_code == 404
+            one.catalogue.revoke(made["id"])
+            assert same.get("/api/v1/count").status_code == 401
+    assert not list(tmp_path.rglob("*.db"))
