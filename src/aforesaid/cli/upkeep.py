@@ -102,13 +102,10 @@ def restore(location: str | None, file: Path, yes: bool) -> None:
 
 
 @click.command()
-@click.option("--model", metavar="NAME", help="Switch to this embedding model.")
 @with_vault
-def reindex(vault: Vault, model: str | None) -> None:
+def reindex(vault: Vault) -> None:
     """Rebuild the keyword index and the vectors from the text. It is safe to interrupt."""
     with output.console(stderr=True).status("Indexing…"):
-        if model is not None:
-            vault.admin.use_model(model)
         count = vault.admin.reindex()
         vault.admin.work()
     output.say(f"Indexed {display.memories(count)}.")
