@@ -4,8 +4,8 @@
 
 Each paragraph of the haystacks is a message. Once they run out, halves of two are joined. Embedding
 all would take hours, so only the first few thousand passages are embedded. Every other gets a blend
-of two of their vectors, and as many borrowed token signs as its length calls for. Such a vault costs
-as much to search as a real one, but says nothing about the quality of recall.
+of two of their vectors, and as many borrowed token signs as its length calls for. Such a vault is
+for timing alone, and says nothing about the quality of recall.
 """
 
 import argparse

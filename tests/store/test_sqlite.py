@@ -227,6 +227,15 @@ def test_a_populated_vault_is_upgraded_and_a_failed_migration_leaves_no_trace(
         assert vault.list() == [note]
 
 
+def test_a_path_with_accents_opens_under_an_ascii_locale(tmp_path):
+    code = "import sys, aforesaid; aforesaid.open(sys.argv[1]).remember('Kept')"
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    environment = os.environ | ascii_only | {"AFORESAID_EMBEDDING": "off"}
+    subprocess.run([sys.executable, "-c", code, tmp_path / "é.db"], env=environment, check=True)
+    with keywords_only(tmp_path / "é.db") as vault:
+        assert texts(vault.list()) == ["Kept"]
+
+
 def test_a_closed_vault_says_so(vault):
     vault.close()
     with pytest.raises(StorageError, match="closed"):

@@ -9,6 +9,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import psycopg
 from psycopg import errors
@@ -48,7 +49,7 @@ class Cluster:
         port = f":{given['port']}" if "port" in given else ""
         self.location = f"postgresql://{given.get('host', '')}{port}/{given.get('dbname', '')}"
         self._url, self._users = url, 0
-        options = {
+        options: dict[str, Any] = {
             **{name: value for name, value in _DEFAULTS.items() if name not in given},
             "autocommit": True,
             "cursor_factory": psycopg.ClientCursor,

@@ -94,7 +94,7 @@ class SqliteDatabase:
 
     def backup(self, target: Path) -> None:
         with new_file(target) as staged, our_errors(target), closing(self._connect()) as connection:
-            connection.execute("VACUUM INTO ?", (str(staged),))
+            connection.execute("VACUUM INTO ?", (_name(staged),))
 
     def stand_alone(self) -> None:
         """Fold the write-ahead log into the file and stop using one, as befits a backup."""
@@ -123,7 +123,7 @@ class SqliteDatabase:
             raise StorageError(f"The vault {self.path} is closed. Open it again.")
 
     def _connect(self) -> apsw.Connection:
-        connection = apsw.Connection(str(self.path), statementcachesize=256)
+        connection = apsw.Connection(_name(self.path), statementcachesize=256)
         connection.set_busy_timeout(_LOCK_WAIT_MS)
         connection.execute(
             "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = ON;"
@@ -173,8 +173,8 @@ def open_copy(source: Path, staged: Path) -> SqliteDatabase:
     try:
         with (
             our_errors(source),
-            closing(apsw.Connection(str(source), flags=apsw.SQLITE_OPEN_READONLY)) as backup,
-            closing(apsw.Connection(str(staged))) as copy,
+            closing(apsw.Connection(_name(source), flags=apsw.SQLITE_OPEN_READONLY)) as backup,
+            closing(apsw.Connection(_name(staged))) as copy,
         ):
             applied = _applied(backup, source)
             if not applied:
@@ -233,6 +233,14 @@ def _create_private(path: Path) -> None:
         raise StorageError(
             f"Cannot create {path}: {error.strerror}. Choose a folder that is not read-only."
         ) from error
+
+
+def _name(path: Path) -> str:
+    """A path as SQLite takes it: in UTF-8, whatever the locale."""
+    try:
+        return os.fsencode(path).decode()
+    except UnicodeError as error:
+        raise InvalidInputError(f"The vault's path must be UTF-8, and {path!a} is not.") from error
 
 
 def _files(path: Path) -> list[Path]:
