@@ -13,6 +13,7 @@ import pytest
 import aforesaid
 from aforesaid import failures, moments
 from aforesaid.server.web import routes
+from tests.support import showcase
 from tests.support.browser import sign_in_link
 from tests.support.connector import Connector
 from tests.support.profile import Profile
@@ -89,16 +90,27 @@ def test_links_sessions_and_keys_expire(tmp_path, visitor):
         assert not is_signed_in(lasting)
 
 
-def test_a_session_holds_on_every_server_until_sign_out_or_revocation(tmp_path, visitor):
+@pytest.fixture(params=["sqlite", "postgres"])
+def location(request):
+    if request.param == "sqlite":
+        return None
+    postgres = request.getfixturevalue("postgres")
+    return postgres.url(postgres.new_database())
+
+
+def test_a_session_holds_on_every_server_until_sign_out_or_revocation(tmp_path, visitor, location):
     with (
-        running_server(tmp_path, embedding="off") as first,
-        running_server(tmp_path, embedding="off") as second,
+        running_server(tmp_path, embedding="off", location=location) as first,
+        running_server(tmp_path, embedding="off", location=location) as second,
     ):
         secret, key = first.catalogue.create_key()
         leaving, staying = visitor(secret, at=first), visitor(secret, at=first)
         leaving.base_url = staying.base_url = second.url
         assert leaving.send_form("/ui/notes", text="Written on the second").status_code == 200
-        assert first.vault().count() == 1
+        known = showcase.fill(first.vault(), moments.now(), days=5)
+        for path in ("", "search?q=queue", "notes", "told", f"memories/{known.decision.id}"):
+            assert "queue" in leaving.get(f"/ui/{path}").raise_for_status().text
+        assert "Written on the second" in staying.get("/ui/notes").text
 
         with first.http(cookies=dict(leaving.cookies)) as copy:
             assert is_signed_in(copy)
