@@ -59,11 +59,14 @@ function searchAsYouType(form) {
 }
 
 function applyFiltersOnChange(form) {
+  // Arrow keys change a list at each step, and must not load a page each time.
+  let byKeyboard = false;
+  form.addEventListener("keydown", () => (byKeyboard = true));
+  form.addEventListener("pointerdown", () => (byKeyboard = false));
   form.addEventListener("change", ({ target }) => {
-    // Another user has other projects and sources. A date is still being typed when it changes.
-    if (target.name === "user" || (!form.matches("[data-live]") && target.matches("select"))) {
-      form.requestSubmit();
-    }
+    const isPicked = target.matches("form:not([data-live]) select") && !byKeyboard;
+    // Another user has other projects and sources, so even a live form loads afresh.
+    if (isPicked || target.name === "user") form.requestSubmit();
   });
 }
 
