@@ -64,6 +64,10 @@ def test_an_image_becomes_a_link():
     assert parsed.text.strip() == "Image: A chart"
 
 
+def test_a_message_of_ours_has_its_commands_as_code_and_no_other_markup():
+    assert markup.sentence("Run `a <b>` for <i>") == "Run <code>a &lt;b&gt;</code> for &lt;i&gt;"
+
+
 def test_a_row_shows_words_without_markdown():
     text = "# Plan\n\nUse **the** `queue` in __init__.py\n\n```py\nx = 1\n```"
     assert markup.plain(text).split() == "Plan Use the queue in __init__.py x = 1".split()  # noqa: SIM905

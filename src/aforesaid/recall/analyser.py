@@ -79,6 +79,12 @@ def identifiers(text: str) -> list[str]:
     return [term for word in words if _IS_CODE.search(word) for term in _word_terms(word)[:1]]
 
 
+def is_unspaced(text: str) -> bool:
+    """Whether the text starts in a script that does not set its words apart."""
+    match = _TOKEN.match(text)
+    return bool(match and match["unspaced"])
+
+
 def _bigrams(run: str) -> list[str]:
     pairs = [run[i : i + 2] for i in range(len(run) - 1)]
     # One Han character is often a word.

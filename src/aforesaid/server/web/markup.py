@@ -45,6 +45,11 @@ def plain(text: str) -> str:
     return " ".join(filter(None, blocks)) or text
 
 
+def sentence(text: object) -> Markup:
+    """One of our own messages, with the commands that it puts in backticks set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
 def highlight(text: str, query: str) -> Markup:
     """Plain text with a mark around each word that search counts as one of the query's."""
     wanted = set(analyser.terms(query))

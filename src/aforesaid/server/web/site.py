@@ -34,7 +34,7 @@ _TEMPLATES.filters.update(
     number="{:,}".format,
     plain=markup.plain,
     project_name=wording.project_name,
-    strongest=wording.strongest,
+    sentence=markup.sentence,
 )
 
 

@@ -1,12 +1,10 @@
 """Numbers, times and names as the pages write them."""
 
 import re
-from collections.abc import Mapping
 from datetime import date, datetime
 
 _AGES = (("day", 86_400), ("hour", 3600), ("minute", 60))
 _RECENT_S = 14 * 86_400
-_MOST_SIGNALS = 8
 _NOTICES = {
     "accept": "Accepted.",
     "edit": "Saved.",
@@ -51,12 +49,6 @@ def age(moment: datetime, now: datetime) -> str:
 def project_name(project: str) -> str:
     """The last two parts of a remote or a path, which is how people know a project."""
     return "/".join(re.split(r"[/\\]+", project.strip("/\\"))[-2:]) or project
-
-
-def strongest(signals: Mapping[str, float]) -> list[tuple[str, float]]:
-    """As many of a hit's signals as fit on a line, the strongest first."""
-    shown = [(name.replace("_", " "), value) for name, value in signals.items() if round(value, 2)]
-    return sorted(shown, key=lambda signal: -abs(signal[1]))[:_MOST_SIGNALS]
 
 
 def notice(done: str | None, erased: str | None) -> str | None:
