@@ -137,9 +137,10 @@ def test_gemini_stores_neither_narration_nor_what_hooks_added(hook, tmp_path):
     prompt = "<hook_context>&lt;theirs&gt;</hook_context>\n\nWhich port?"
     transcript = write_lines(tmp_path / "chat.jsonl", {"type": "gemini", "content": "Port 5433."})
     for _ in range(2):
-        hook.command("gemini", "BeforeAgent", prompt=prompt)
+        hook.command("gemini", "BeforeAgent", prompt=prompt, timestamp="2024-03-01T09:30:00.000Z")
     after = {"prompt_response": "Let me look.\nPort 5433.", "transcript_path": transcript}
-    hook.command("gemini", "AfterAgent", prompt=prompt, **after)
+    hook.command("gemini", "AfterAgent", prompt=prompt, timestamp="2024-03-01T09:31:00Z", **after)
+    assert {one.said_at.year for one in hook.vault.list()} == {2024}
     assert hook.stored() == [(None, "Which port?"), (None, "Port 5433.")]
 
 

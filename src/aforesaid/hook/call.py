@@ -94,7 +94,7 @@ class Call:
             turn=event.turn,
             user=event.user,
             project=self.project.id,
-            said_at=moments.now().isoformat(),
+            said_at=(event.said_at or moments.now()).isoformat(),
             messages=messages,
             compacted=event.compacted,
         )

@@ -8,6 +8,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -33,6 +34,8 @@ class Event:
     folder: str
     turn: str | None = None
     """The host's id for the turn, if its history has the same one."""
+    said_at: datetime | None = None
+    """The host's own time for it, which helps to recognise a turn without an id in its history."""
     requests: tuple[str, ...] = ()
     answer: str = ""
     wants_memory: bool = False

@@ -1,6 +1,7 @@
 """Gemini CLI: command hooks in `settings.json`. It gives hooks no id for a turn."""
 
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,6 +53,7 @@ class Gemini(Host):
         event = Event(
             session=text_at(payload, "session_id"),
             folder=text_at(payload, "cwd"),
+            said_at=_time_of(payload),
             requests=non_empty([strip_hook_context(text_at(payload, "prompt"))]),
         )
         match payload.get("hook_event_name"):
@@ -96,6 +98,13 @@ class Gemini(Host):
 
     def _settings(self, project: Path | None) -> Path:
         return (project / ".gemini" if project else self.folder()) / "settings.json"
+
+
+def _time_of(payload: Json) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text_at(payload, "timestamp")).astimezone()
+    except (ValueError, OverflowError):
+        return None
 
 
 def _final_answer(payload: Json) -> str:
