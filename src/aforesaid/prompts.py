@@ -7,7 +7,7 @@ from datetime import datetime
 
 from aforesaid import recall
 from aforesaid.capture.drafts import is_machine_written
-from aforesaid.capture.text import clean
+from aforesaid.cleaning.text import clean
 from aforesaid.core import Core
 from aforesaid.identity import mark_of, thread_of
 from aforesaid.inject import OPENING

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from aforesaid import failures, paths
-from aforesaid.capture.text import clean
+from aforesaid.cleaning.text import clean
 from aforesaid.errors import InvalidInputError
 from aforesaid.settings import Settings
 

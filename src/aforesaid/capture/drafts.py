@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from aforesaid import checks, moments
-from aforesaid.capture.text import clean, clean_metadata
+from aforesaid.cleaning.text import clean, clean_metadata
 from aforesaid.errors import InvalidInputError
 from aforesaid.identity import mark_of
 from aforesaid.memory import ORIGINS, Origin, Role

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from aforesaid import checks, moments
-from aforesaid.capture.secrets import MASK
+from aforesaid.cleaning.secrets import MASK
 from aforesaid.cli import display, options, output
 from aforesaid.cli.finding import require
 from aforesaid.cli.selection import (

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from aforesaid import checks, moments
-from aforesaid.capture.text import clean, clean_metadata
+from aforesaid.cleaning.text import clean, clean_metadata
 from aforesaid.core import Core
 from aforesaid.errors import InvalidInputError
 from aforesaid.lifecycle import changes, documents

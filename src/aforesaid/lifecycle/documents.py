@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from aforesaid import checks
-from aforesaid.capture.text import clean, clean_metadata
+from aforesaid.cleaning.text import clean, clean_metadata
 from aforesaid.core import Core
 from aforesaid.errors import InvalidInputError, NotFoundError
 from aforesaid.identity import random_id

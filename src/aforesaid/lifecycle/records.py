@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, get_args
 
 from aforesaid import checks, moments
-from aforesaid.capture.text import clean, clean_metadata
+from aforesaid.cleaning.text import clean, clean_metadata
 from aforesaid.errors import InvalidInputError
 from aforesaid.identity import ID_LENGTH, is_id, mark_of, thread_of
 from aforesaid.memory import KINDS, ORIGINS, Change, Memory, Role, Version

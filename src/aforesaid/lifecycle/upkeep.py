@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from aforesaid import checks
-from aforesaid.capture.secrets import mask
-from aforesaid.capture.text import clean_metadata
+from aforesaid.cleaning.secrets import mask
+from aforesaid.cleaning.text import clean_metadata
 from aforesaid.core import Core
 from aforesaid.errors import InvalidInputError
 from aforesaid.identity import mark_of

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-from aforesaid.capture.text import clean
+from aforesaid.cleaning.text import clean
 from aforesaid.core import Core
 from aforesaid.errors import UnavailableError
 from aforesaid.identity import mark_of

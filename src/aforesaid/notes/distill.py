@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from aforesaid import recall
-from aforesaid.capture.secrets import mask
+from aforesaid.cleaning.secrets import mask
 from aforesaid.core import Core
 from aforesaid.errors import UnavailableError
 from aforesaid.lifecycle import changes

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from aforesaid.capture.secrets import mask
+from aforesaid.cleaning.secrets import mask
 from aforesaid.errors import InvalidInputError, UnavailableError
 from aforesaid.settings import Settings
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from aforesaid.capture.secrets import mask
+from aforesaid.cleaning.secrets import mask
 from aforesaid.errors import UnavailableError
 from aforesaid.memory import Memory, NoteKind
 from aforesaid.recall.analyser import terms

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from aforesaid import checks, moments
-from aforesaid.capture.text import clean_metadata
+from aforesaid.cleaning.text import clean_metadata
 from aforesaid.core import Core
 from aforesaid.errors import AccessDeniedError, InvalidInputError, NotFoundError
 from aforesaid.identity import derived_id, mark_of, random_id

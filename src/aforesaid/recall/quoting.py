@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from aforesaid.capture.secrets import mask
+from aforesaid.cleaning.secrets import mask
 from aforesaid.memory import Hit, Memory
 from aforesaid.recall.excerpts import best_passage, excerpt
 from aforesaid.recall.passages import indexed_text

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from aforesaid.capture.secrets import mask
+from aforesaid.cleaning.secrets import mask
 from aforesaid.errors import AccessDeniedError, InvalidInputError
 from aforesaid.memory import Memory, NoteKind
 from aforesaid.tools.entries import entry

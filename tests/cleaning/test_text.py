@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aforesaid.capture.text import clean
+from aforesaid.cleaning.text import clean
 
 BLOCK = "<memory_context>\nA record.\n[abcd1234] user: old news\n</memory_context>"
 

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from aforesaid.capture.secrets import MASK, mask
+from aforesaid.cleaning.secrets import MASK, mask
 from tests.support.keys import ALPHANUMERIC, HEX, URL_SAFE, github_token, random_text
 
 SHAPES = [
@@ -270,7 +270,7 @@ def test_long_repetitive_text_does_not_hang(unit):
 def test_importing_and_masking_clean_text_compile_no_pattern():
     program = (
         "import re, aforesaid.capture; re.purge()\n"
-        "from aforesaid.capture.secrets import mask\n"
+        "from aforesaid.cleaning.secrets import mask\n"
         "mask('Why is the build slow?'); print(len(re._cache))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "0\n"

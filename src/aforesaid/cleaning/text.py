@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from aforesaid import checks
-from aforesaid.capture import secrets
+from aforesaid.cleaning import secrets
 
 # Some hosts escape the angle brackets of what we inject.
 _BLOCK_TAG = re.compile(r"(?:<|&lt;)(/?)memory_context(?:>|&gt;)")
