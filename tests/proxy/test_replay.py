@@ -201,6 +201,25 @@ def test_forgetting_in_mid_conversation_does_not_break_it(site, provider, talk):
         assert thinking(provider.last) == [1, 7, 9]
 
 
+def test_on_postgresql_two_servers_replay_and_erase_each_others_blocks(
+    own_site, provider, postgres
+):
+    location = postgres.url(postgres.new_database())
+    with own_site(location=location) as first, own_site(location=location) as second:
+        notes = seed(first)
+        talk = MessagesTalk(first.url, first.key)
+        for prompt, site in ((PORT, first), (LOCKER, second), (PORT, first)):
+            talk.client.base_url = site.url
+            talk.ask(prompt)
+        assert_each_extends_the_last(provider.seen)
+        second.vault.forget(notes[LOCKER].id)
+        talk.ask("thanks")
+        assert (len(first.said()), len(first.vault.sessions())) == (8, 1)
+        assert "quillfern" not in str(stored_blocks(first))
+    assert {seen.status for seen in provider.seen} == {200}
+    assert (str(provider.last.blocks).count(FACTS[PORT]), thinking(provider.last)) == (1, [1])
+
+
 def test_a_forgotten_user_leaves_no_trace_in_any_file(own_site, provider, tmp_path):
     with own_site() as site:
         site.remember("The locker word is zephyrmarl42.", user="ann-quillfern")

@@ -20,7 +20,9 @@ class Say:
 
     text: str
     call: bool = False
-    """Whether it calls the tool `look`."""
+    """Whether it calls a tool."""
+    tool: str = "look"
+    arguments: dict = field(default_factory=dict)
     cut_short: bool = False
     """Whether it runs out of tokens."""
     edit: Callable[[list[bytes]], list[bytes]] = list
@@ -217,7 +219,7 @@ def _pieces(text):
 def chat(body, say, number):
     head = {"id": f"chatcmpl-{number}", "created": 1, "model": "mock"}
     call = {"id": f"call_{number}", "type": "function"}
-    call["function"] = {"name": "look", "arguments": "{}"}
+    call["function"] = {"name": say.tool, "arguments": json.dumps(say.arguments)}
     reason = "length" if say.cut_short else "tool_calls" if say.call else "stop"
     message = {"role": "assistant", "content": say.text} | (
         {"tool_calls": [call]} if say.call else {}
@@ -239,7 +241,11 @@ def responses(body, say, number):
         message | {"content": [part]},
     ]
     if say.call:
-        call = {"call_id": f"call_{number}", "name": "look", "arguments": "{}"}
+        call = {
+            "call_id": f"call_{number}",
+            "name": say.tool,
+            "arguments": json.dumps(say.arguments),
+        }
         output.append({"type": "function_call", "id": f"fc_{number}", **call})
     status = "incomplete" if say.cut_short else "completed"
     head = {"id": f"resp_{number}", "object": "response", "created_at": 1, "model": "mock"}
@@ -273,8 +279,14 @@ def messages(body, say, number):
     deltas = [{"type": "text_delta", "text": piece} for piece in _pieces(say.text)]
     streamed.append(({"type": "text", "text": say.text}, {"text": ""}, deltas))
     if say.call:
-        use = {"type": "tool_use", "id": f"toolu_{number}", "name": "look", "input": {}}
-        streamed.append((use, {}, [{"type": "input_json_delta", "partial_json": "{}"}]))
+        use = {
+            "type": "tool_use",
+            "id": f"toolu_{number}",
+            "name": say.tool,
+            "input": say.arguments,
+        }
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(say.arguments)}
+        streamed.append((use, {"input": {}}, [delta]))
     reason = "max_tokens" if say.cut_short else "tool_use" if say.call else "end_turn"
     usage = {"input_tokens": 10, "output_tokens": 9}
     head = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "mock"}
