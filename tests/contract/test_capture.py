@@ -251,3 +251,76 @@ def test_an_excluded_project_is_not_captured_under_any_of_its_names(vault):
     for project in ("/work/secret", "example.test/secret"):
         assert vault.capture([user("hush")], project=project).skipped == {"excluded": 1}
     assert vault.capture([user("fine")], project="other").added == 1
+
+
+@pytest.mark.parametrize("turns", [False, True])
+def test_a_thread_posted_again_after_a_pause_leaves_out_what_was_said_in_it(vault, turns):
+    thread = []
+
+    def post(*words):
+        turn = str(len(thread)) if turns else None
+        thread.extend([user(words[0], turn=turn), assistant(words[1], turn=turn)])
+        return vault.capture(thread, session="s")
+
+    post("before", "fine")
+    vault.admin.pause()
+    assert post("off the record", "hush").skipped == {"paused": 4}
+    post("still off", "mum")
+    vault.admin.resume()
+    post("after", "good")
+    assert post("later", "done").added == 2
+    assert in_order(vault) == ["before", "fine", "after", "good", "later", "done"]
+
+
+def test_a_request_from_a_pause_stays_out_when_its_turn_ends_after_it(vault):
+    labels = {"session": "s", "turn": "t"}
+    vault.admin.pause()
+    vault.capture([user("off the record")], **labels)
+    vault.admin.resume()
+    for messages in ([user("off the record")], [user("also this")], [user("also this")]):
+        vault.capture(messages, **labels)
+    vault.capture([user("off the record"), user("also this"), assistant("Done")], **labels)
+    assert said(vault) == ["also this", "Done"]
+
+
+@pytest.mark.parametrize("when", [None, at(3, 1)], ids=str)
+def test_the_same_words_from_another_speaker_are_kept(vault, when):
+    votes = [user("+1", name="Ann"), user("+1", name="Bob")]
+    for vote in votes:
+        assert vault.capture([vote], session="s", said_at=when).added == 1
+        assert vault.capture([vote], session="s", said_at=when).added == 0
+    assert vault.capture(votes, session="s", said_at=when).added == 0
+    assert vault.capture([user("+1"), user("+1")], session="s", said_at=when).added == 0
+
+
+def test_outside_a_session_each_author_has_their_own_repeats(vault):
+    added = [vault.capture([user("Ship it")], author=name).added for name in ("ann", "bob", "ann")]
+    assert added == [1, 1, 0]
+
+
+def test_each_speaker_gets_their_own_standing_note(vault):
+    for name in ("Ann", "Bob", "Ann"):
+        vault.capture([user("I always use pnpm.", name=name)], session=name)
+    assert sorted(note.speaker for note in vault.list(kind="preference")) == ["Ann", "Bob"]
+
+
+def test_a_thread_that_branches_twice_adds_only_its_branches(vault):
+    thread = [user("hi"), assistant("hello"), user("red"), assistant("ok")]
+    vault.capture(thread, session="s")
+    thread[2:] = [user("blue"), assistant("fine"), user("go"), assistant("gone")]
+    vault.capture(thread, session="s")
+    thread[-1] = assistant("went")
+    assert texts(vault.capture(thread, session="s").memories) == ["went"]
+
+
+def test_a_transcript_that_has_a_request_in_two_turns_keeps_both(vault):
+    transcript = [user("First", turn="1"), user("go on", turn="1"), assistant("Half", turn="1")]
+    vault.capture(transcript, session="s")
+    transcript += [user("go on", turn="2"), assistant("Whole", turn="2")]
+    vault.capture(transcript, session="s")
+    assert in_order(vault) == [message["content"] for message in transcript]
+
+
+def test_the_limit_on_metadata_covers_the_calls_and_the_messages_together(vault):
+    with pytest.raises(TooLargeError, match="metadata"):
+        vault.capture([user("x", metadata={"a": "x " * 20_000})], metadata={"b": "x " * 20_000})

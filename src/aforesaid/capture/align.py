@@ -7,10 +7,11 @@ the session, or a stretch too long to be chance. In doubt the message is stored.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from aforesaid.capture.drafts import Draft
+from aforesaid.identity import hash63, hint_of
 from aforesaid.moments import SECOND, to_micros
 
 _TELLING_LENGTH = 80
@@ -26,6 +27,8 @@ class Held:
     place: int
     said_at: int
     mark: int
+    """Of an erased message, only the hint."""
+    speaker: str | None = None
     erased: bool = False
 
 
@@ -35,6 +38,7 @@ def align(run: Sequence[Draft], held: Sequence[Held]) -> dict[int, Held]:
     `held` is in order. It must have the session's last `len(run)` messages, and all with a mark
     that occurs in the run.
     """
+    run, held = _comparable(run, held)
     same_instant = _at_same_instant(run, held)
     if len(same_instant) == len(run):
         return same_instant
@@ -42,6 +46,19 @@ def align(run: Sequence[Draft], held: Sequence[Held]) -> dict[int, Held]:
     if len(matches) == len(run) <= 2 and _said_again(run[-1], matches[len(run) - 1]):
         return {}
     return matches | {at: match for at, match in same_instant.items() if run[at].own_time}
+
+
+def _comparable(run: Sequence[Draft], held: Sequence[Held]) -> tuple[list[Draft], list[Held]]:
+    """Both sides with marks that say all that both know: a hint, the words, or who said them."""
+    hints = {message.mark for message in held if message.erased}
+    unnamed = {message.mark for side in (run, held) for message in side if not message.speaker}
+
+    def mark(message: Draft | Held) -> int:
+        if hint_of(message.mark) in hints:
+            return hint_of(message.mark)
+        return message.mark if message.mark in unnamed else hash63(message.mark, message.speaker)
+
+    return [replace(d, mark=mark(d)) for d in run], [replace(m, mark=mark(m)) for m in held]
 
 
 def _at_same_instant(run: Sequence[Draft], held: Sequence[Held]) -> dict[int, Held]:
@@ -83,7 +100,8 @@ def _stretches(run: Sequence[Draft], held: Sequence[Held]) -> dict[int, Held]:
             draft.own_time and not _said_again(draft, message)
             for draft, message in zip(run[at : at + size], stretch, strict=True)
         )
-        if telling or timely or from_the_top or (closes and at - 1 in matches):
+        follows = at - 1 in matches and (size > 1 or closes)
+        if telling or timely or from_the_top or follows:
             matches |= dict(enumerate(stretch, at))
     return matches
 

@@ -114,5 +114,5 @@ def _draft(
         turn=checks.label(message.get("turn") or shared["turn"], "turn"),
         said_at=None if said_at is None else moments.aware(said_at, "said_at"),
         own_time=bool(message.get("said_at")),
-        metadata=clean_metadata(metadata, mask=mask),
+        metadata=clean_metadata(checks.metadata(metadata), mask=mask),
     )

@@ -16,7 +16,7 @@ from aforesaid.store import memories, threads, versions
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
-from aforesaid.store.threads import Slot
+from aforesaid.store.threads import Slot, Tombstone
 
 _RECENT = 8
 
@@ -29,8 +29,7 @@ class ThreadWriter:
         self._scope = scope.unfiltered()
         self._thread = thread_of(template.user, template.session)
         self._project = template.project or ""
-        self._turns: dict[str | None, list[Slot]] = defaultdict(list)
-        self._waiting: list[Stored] = []
+        self._waiting: dict[str, Stored] = {}
         self.added: list[Stored] = []
         self.updated: list[Stored] = []
         self.skipped: Counter[str] = Counter()
@@ -38,15 +37,8 @@ class ThreadWriter:
     def write(self, drafts: Sequence[Draft]) -> None:
         """Store what is new, in order. New rows are not yet indexed."""
         ordinals = _ordinals(drafts)
-        ids = {
-            at: turn_id(self._thread, draft.turn, draft.role, ordinals[at])
-            for at, draft in enumerate(drafts)
-            if draft.turn
-        }
-        self._load(drafts, list(ids.values()))
-        erased = threads.buried(self._tx, list(ids.values()))
-        loose = [at for at in range(len(drafts)) if at not in ids]
-        repeats = {loose[at]: held for at, held in self._align([drafts[i] for i in loose]).items()}
+        ids, repeats = self._identify(drafts, ordinals)
+        erased = set() if _is_lone_request(drafts) else threads.buried(self._tx, list(ids.values()))
         for at, draft in enumerate(drafts):
             if ids.get(at) in erased or (at in repeats and repeats[at].erased):
                 self._skip("erased")
@@ -60,28 +52,79 @@ class ThreadWriter:
                 self._request(draft, draft.turn, ordinals[at])
         self._flush()
 
+    def withhold(self, drafts: Sequence[Draft]) -> None:
+        """Leave tombstones in place of what is new, so that it stays out when it is sent again."""
+        ids, repeats = self._identify(drafts, _ordinals(drafts))
+        named = list(ids.values())
+        known = memories.known_ids(self._tx, named) | threads.buried(self._tx, named)
+        tag, places = (
+            self._core.user_tag(self._scope.user),
+            count(threads.end(self._tx, self._thread)),
+        )
+        stones = [
+            Tombstone(
+                id=ids.get(at) or random_id(),
+                user_tag=tag,
+                thread=self._thread,
+                place=next(places),
+                hint=hint_of(draft.mark),
+                said_at=to_micros(draft.said_at or self._template.said_at),
+            )
+            for at, draft in enumerate(drafts)
+            if at not in repeats and ids.get(at) not in known
+        ]
+        threads.bury(self._tx, stones)
+
+    def _identify(
+        self, drafts: Sequence[Draft], ordinals: Sequence[int]
+    ) -> tuple[dict[int, str], dict[int, Held]]:
+        """By position: the ids of the drafts that name their turn, and what the others repeat."""
+        ids = {
+            at: turn_id(self._thread, draft.turn, draft.role, ordinals[at])
+            for at, draft in enumerate(drafts)
+            if draft.turn
+        }
+        self._load(drafts, list(ids.values()))
+        loose = [at for at in range(len(drafts)) if at not in ids]
+        if not loose:
+            return ids, {}
+        run = [drafts[at] for at in loose]
+        held = sorted(self._kept(run) + self._erased(run), key=lambda message: message.place)
+        return ids, {loose[at]: match for at, match in align(run, held).items()}
+
     def _load(self, drafts: Sequence[Draft], ids: list[str]) -> None:
         tx, thread, project = self._tx, self._thread, self._project
+        self._sent = {(draft.turn, draft.mark) for draft in drafts}
         self._last = threads.last_slots(tx, thread, project, len(drafts) + _RECENT)
         marked = threads.slots_marked(tx, thread, project, {draft.mark for draft in drafts})
         self._slots = {slot.id: slot for slot in (*self._last, *marked)}
         named = {slot.id: slot for slot in threads.slots_with_ids(tx, thread, ids)}
+        self._turns: dict[str | None, list[Slot]] = defaultdict(list)
         for slot in (self._slots | named).values():
             self._turns[slot.turn].append(slot)
 
-    def _align(self, run: Sequence[Draft]) -> dict[int, Held]:
-        if not run:
-            return {}
-        held = [Held(slot.place, slot.said_at, slot.mark) for slot in self._slots.values()]
-        marks = {hint_of(draft.mark): draft.mark for draft in run}
-        instants = {to_micros(draft.said_at) for draft in run}
-        held += [
-            Held(stone.place, stone.said_at, marks.get(stone.hint, -1), erased=True)
+    def _kept(self, run: Sequence[Draft]) -> list[Held]:
+        slots = self._slots.values()
+        # Outside a session, each author has a conversation of their own.
+        author = None if self._template.session else self._template.author
+        if not (author or any(draft.speaker for draft in run)):
+            return [Held(slot.place, slot.said_at, slot.mark) for slot in slots]
+        return [
+            Held(row.place or 0, to_micros(row.memory.said_at), row.mark, row.memory.speaker)
+            for row in memories.by_seq(self._tx, self._scope, [slot.seq for slot in slots])
+            if not author or row.memory.author in (author, None)
+        ]
+
+    def _erased(self, run: Sequence[Draft]) -> list[Held]:
+        # Outside a session, only its instant identifies a message.
+        instants = {to_micros(draft.said_at) for draft in run if draft.said_at}
+        if not (self._template.session or instants):
+            return []
+        return [
+            Held(stone.place, stone.said_at, stone.hint, erased=True)
             for stone in threads.tombstones(self._tx, thread=self._thread)
-            # Outside a session, only its instant identifies a message.
             if stone.place is not None and (self._template.session or stone.said_at in instants)
         ]
-        return align(run, sorted(held, key=lambda message: message.place))
 
     def _answer(self, draft: Draft, id: str, ordinal: int) -> None:
         if not any(slot.id == id for slot in self._turns[draft.turn]):
@@ -116,7 +159,7 @@ class ThreadWriter:
     def _is_taken(self, id: str, turn: str, ordinal: int) -> bool:
         return (
             any(slot.role == "user" and slot.ordinal == ordinal for slot in self._turns[turn])
-            or any(row.memory.id == id for row in self._waiting)
+            or id in self._waiting
             or bool(memories.known_ids(self._tx, [id]))
         )
 
@@ -127,7 +170,8 @@ class ThreadWriter:
     def _queued(self, draft: Draft) -> Slot | None:
         """The same request, announced just before under the turn that was running then."""
         for slot in self._last[:_RECENT]:
-            if slot.mark == draft.mark and slot.turn and slot.ordinal:
+            stays = (slot.turn, slot.mark) in self._sent
+            if slot.mark == draft.mark and slot.turn and slot.ordinal and not stays:
                 return slot
         return None
 
@@ -159,15 +203,16 @@ class ThreadWriter:
             metadata=draft.metadata,
         )
         row = Stored(memory=memory, thread=self._thread, mark=draft.mark, ordinal=ordinal)
-        self._waiting.append(row)
+        self._waiting[id] = row
 
     def _flush(self) -> None:
         """Insert the waiting messages side by side, where the first of them belongs."""
         if not self._waiting:
             return
-        first = self._place_for(self._waiting[0].memory)
-        threads.shift(self._tx, self._thread, first, len(self._waiting))
-        for place, row in enumerate(self._waiting, first):
+        rows = list(self._waiting.values())
+        first = self._place_for(rows[0].memory)
+        threads.shift(self._tx, self._thread, first, len(rows))
+        for place, row in enumerate(rows, first):
             self.added.append(
                 memories.insert(self._tx, self._scope.partition, replace(row, place=place))
             )
@@ -181,6 +226,11 @@ class ThreadWriter:
         if memory.session and self._last and said_at < self._last[0].said_at:
             return threads.place_in_time(self._tx, self._thread, said_at)
         return threads.end(self._tx, self._thread)
+
+
+def _is_lone_request(drafts: Sequence[Draft]) -> bool:
+    """Whether this is a request as it is submitted, whose place in its turn is not known."""
+    return len(drafts) == 1 and drafts[0].role == "user" and not drafts[0].own_time
 
 
 def _ordinals(drafts: Sequence[Draft]) -> list[int]:

@@ -10,6 +10,7 @@ from aforesaid.lifecycle import changes
 from aforesaid.notes import writing
 from aforesaid.policy import Policy
 from aforesaid.reports import Captured
+from aforesaid.store import partitions
 
 
 def capture(
@@ -23,15 +24,21 @@ def capture(
         scope = core.scope(tx, labels.user)
         excluded = changes.is_excluded(tx, scope, labels.project)
     run, skipped = drafts.read(messages, shared, mask=scope.policy.mask_secrets)
-    allowed = [] if excluded else _outside_pauses(core, scope.policy, run)
+    allowed, paused = ([], []) if excluded else _split_by_pauses(core, scope.policy, run)
     skipped["excluded" if excluded else "paused"] += len(run) - len(allowed)
-    if not allowed:
+    # A message with no time of its own may come again after the pause, in its thread or turn.
+    withheld = [draft for draft in paused if not draft.own_time and (labels.session or draft.turn)]
+    if not (allowed or withheld):
         return Captured(skipped=dict(+skipped))
 
     with core.writing(labels.user) as tx:
         scope = core.scope(tx, labels.user)
         writer = ThreadWriter(core, tx, scope, changes.blank(core, tx, scope, labels))
         writer.write(allowed)
+        if withheld:
+            writer.withhold(withheld)
+        if writer.skipped["erased"]:  # A retry must not bring an erased user's id back either.
+            partitions.drop_if_empty(tx, scope.partition)
         changes.announce(core, tx, scope, writer.added)
         notes = writing.standing(core, tx, scope, writer.added)
     changed = writer.added + writer.updated
@@ -44,6 +51,10 @@ def capture(
     )
 
 
-def _outside_pauses(core: Core, policy: Policy, run: list[drafts.Draft]) -> list[drafts.Draft]:
+def _split_by_pauses(
+    core: Core, policy: Policy, run: list[drafts.Draft]
+) -> tuple[list[drafts.Draft], list[drafts.Draft]]:
+    """What was said outside any pause, and what within one."""
     now = core.clock()
-    return [draft for draft in run if not policy.was_paused(draft.said_at or now)]
+    outside = [draft for draft in run if not policy.was_paused(draft.said_at or now)]
+    return outside, [draft for draft in run if policy.was_paused(draft.said_at or now)]
