@@ -83,6 +83,13 @@ def switch(value: object, name: str) -> bool:
     return value
 
 
+def several(value: object, name: str) -> list[Any]:
+    """A list, tuple or set. Text is refused, as it would be taken letter by letter."""
+    if not isinstance(value, list | tuple | set | frozenset):
+        raise InvalidInputError(f"{name} must be a list, not {type(value).__name__}.")
+    return list(value)
+
+
 def metadata(value: object) -> dict[str, Any]:
     """A JSON object within the limits on size and nesting."""
     if value is None:
@@ -111,6 +118,8 @@ def _json(value: object, depth: int) -> Any:
 
 def filters(given: Mapping[str, Any]) -> dict[str, Any]:
     """`Filters` in the form that a `Scope` takes, less those that are None."""
+    if not isinstance(given, Mapping):
+        raise InvalidInputError(f"filters must be a mapping, not {type(given).__name__}.")
     for name in given:
         choice(name, "filter", Filters.__annotations__)
     return {name: _filter(name, value) for name, value in given.items() if value is not None}

@@ -1,6 +1,6 @@
 import pytest
 
-from aforesaid import InvalidInputError, NotFoundError
+from aforesaid import AccessDeniedError, InvalidInputError, NotFoundError
 from tests.support.keys import github_token
 from tests.support.talk import at, texts
 
@@ -54,3 +54,22 @@ def test_an_expired_document_frees_its_key(vault):
     vault.documents.put("a", "stale", expires_at=at(1, 1))
     assert vault.documents.get("a") is None
     assert vault.documents.put("a", "fresh").version == 1
+
+
+def test_a_model_writes_no_document_in_an_excluded_project_or_during_a_pause(vault):
+    vault.documents.put("a", "before")
+    vault.admin.set_policy(excluded_projects=["secret"])
+    with pytest.raises(AccessDeniedError, match="project"):
+        vault.documents.put("a", "hush", project="secret")
+    vault.admin.pause()
+    for key in ("a", "b"):
+        with pytest.raises(AccessDeniedError, match="paused"):
+            vault.documents.put(key, "hush")
+    vault.documents.put("c", "on purpose", origin="person")
+    assert texts(vault.list(oldest_first=True)) == ["before", "on purpose"]
+
+
+def test_metadata_that_only_python_finds_equal_is_a_change(vault):
+    for value in (0, False, 0.0):
+        vault.documents.put("a", "x", metadata={"done": value})
+        assert repr(vault.documents.get("a").metadata["done"]) == repr(value)

@@ -1,7 +1,10 @@
 import json
+from io import BytesIO, TextIOWrapper
+from pathlib import Path
 
 import pytest
 
+import aforesaid
 from aforesaid import AccessDeniedError, InvalidInputError, Retention
 from tests.support.talk import assistant, at, texts, user
 
@@ -81,3 +84,29 @@ def test_markdown_quotes_what_was_said(filled):
     assert "## p · Session s\n" in markdown
     assert "> Sure.\n>\n> # Not a heading\n" in markdown
     assert "> Because: locks\n>\n> Outcome: Slow\n" in markdown
+
+
+def test_a_vault_that_has_come_to_require_a_user_round_trips(filled, new_vault):
+    filled.admin.set_policy(require_user=True)
+    lines, copy = list(filled.admin.export()), new_vault()
+    copy.import_(lines)
+    assert list(copy.admin.export()) == lines
+
+
+def test_an_import_leaves_out_all_that_derives_from_what_was_erased(vault, new_vault):
+    other, message = new_vault(), vault.capture([user("The source")]).memories[0]
+    other.import_(list(vault.export()))
+    note = other.remember("A note", cites=[message.id])
+    other.remember("A note on the note", cites=[note.id])
+    vault.forget(message.id)
+    assert vault.import_(list(other.export())).skipped == {"erased": 3}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [None, Path("export.jsonl"), [b"{}"], [None], TextIOWrapper(BytesIO(b"\xff"), "utf-8")],
+    ids=lambda lines: type(lines).__name__,
+)
+def test_what_is_not_lines_of_text_is_refused(tmp_path, lines):
+    with aforesaid.open(tmp_path / "vault.db") as vault, pytest.raises(InvalidInputError):
+        vault.import_(lines)

@@ -1,7 +1,11 @@
+from collections import defaultdict
+
 import pytest
 
+import aforesaid
 from aforesaid import InvalidInputError, NotFoundError
-from tests.support.talk import assistant, at, texts, user
+from aforesaid.identity import hint_of, mark_of
+from tests.support.talk import assistant, at, files_holding, texts, user
 
 LOCKER = "The locker word is quillfern."
 
@@ -113,3 +117,36 @@ def test_erasing_a_successor_does_not_revive_what_it_superseded(vault):
     old = vault.remember("Old")
     vault.forget(vault.remember("New", supersedes=old.id).id)
     assert (vault.list(), vault.get(old.id).superseded_by) == ([], None)
+
+
+def test_erased_messages_whose_tombstones_look_alike_all_stay_gone(vault):
+    by_hint = defaultdict(list)
+    for text in (f"Line {number}" for number in range(1000)):
+        by_hint[hint_of(mark_of("user", text))].append(text)
+    twins = next(alike for alike in by_hint.values() if len(alike) == 2)
+    thread = [user(twins[0]), assistant("Noted."), user(twins[1])]
+    vault.capture(thread, session="s")
+    vault.forget(session="s")
+    assert vault.capture(thread, session="s").skipped == {"erased": 3}
+
+
+def test_an_erased_users_id_does_not_return_with_a_retry_or_an_import(tmp_path):
+    labels = {"user": "quillfern@example.test", "session": "s"}
+    with aforesaid.open(tmp_path / "vault.db") as vault:
+        vault.capture([user("Hello")], **labels)
+        lines = list(vault.admin.export())
+        vault.forget(user=labels["user"])
+        assert vault.capture([user("Hello")], **labels).skipped == {"erased": 1}
+        vault.admin.backup(tmp_path / "after-retry")
+        assert vault.import_(lines).skipped == {"erased": 1}
+    assert files_holding(tmp_path, "quillfern") == []
+
+
+def test_a_restore_honours_tombstones_that_came_by_import(new_vault, tmp_path):
+    old, new = new_vault(), new_vault()
+    old.remember(LOCKER, user="u")
+    old.admin.backup(tmp_path / "backup")
+    old.forget(user="u")
+    new.import_(list(old.admin.export()))
+    new.admin.restore(tmp_path / "backup")
+    assert new.count(user="u") == 0

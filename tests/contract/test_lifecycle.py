@@ -188,3 +188,31 @@ def test_an_injection_shows_its_prompt_and_signals(vault):
     assert [(item.memory, set(item.signals)) for item in injection.items] == [
         (note, set(recall.hits[0].signals))
     ]
+
+
+def test_retention_spares_a_pinned_note_on_an_old_message(vault):
+    message = vault.capture([user("Old")], said_at=at(1, 1)).memories[0]
+    vault.remember("Unpinned", cites=[message.id])
+    pinned = vault.remember("Pinned", cites=[message.id], pinned=True)
+    vault.remember("On the pinned one", cites=[pinned.id])
+    vault.admin.set_policy(retention=[Retention(days=30)])
+    swept(vault)
+    assert texts(vault.list(oldest_first=True)) == ["Pinned", "On the pinned one"]
+
+
+def test_a_note_that_outlived_its_message_outlives_a_restore(vault, tmp_path):
+    message = vault.capture([user("Old")], said_at=at(1, 1)).memories[0]
+    vault.remember("Its gist", cites=[message.id])
+    vault.admin.backup(tmp_path / "backup")
+    vault.admin.set_policy(retention=[Retention(days=30, kind="message")])
+    swept(vault)
+    vault.admin.restore(tmp_path / "backup")
+    assert texts(vault.list(state="any")) == ["Its gist"]
+
+
+@pytest.mark.parametrize("wrong", [5, "kind", [None]], ids=str)
+def test_citations_and_filters_of_the_wrong_shape_are_refused(vault, wrong):
+    with pytest.raises(InvalidInputError):
+        vault.remember("A note", cites=wrong)
+    with pytest.raises(InvalidInputError):
+        vault.recall("A prompt", filters=wrong)

@@ -1,5 +1,6 @@
 """Backups, and going back to one without undoing an erasure or losing the audit log."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -40,14 +41,25 @@ def _carry_over(core: Core, staged: Database) -> None:
         _copy_log(live, tx, after=audit.last_number(tx) if salt == core.salt else 0)
         if policy := properties.get(live, "policy"):
             properties.put(tx, "policy", policy)
-        tombstones = threads.tombstones(live)
-        threads.bury(tx, tombstones)
-        for user in users:
-            scope = core.whole_partition(tx, user)
-            tag = core.user_tag(user)
-            rows = memories.by_id(tx, scope, [t.id for t in tombstones if t.user_tag == tag])
-            erase.erase_with_derived(core, tx, scope, [row.seq for row in rows])
+        _erase_again(core, live, tx)
         core.record(tx, "restored", None)
+
+
+def _erase_again(core: Core, live: Transaction, staged: Transaction) -> None:
+    tombstones = threads.tombstones(live)
+    threads.bury(staged, tombstones)
+    # An imported tombstone may not name its user, so the backup is asked whose each memory is.
+    erased = defaultdict(list)
+    for id in memories.known_ids(staged, [stone.id for stone in tombstones]):
+        erased[partitions.users_holding(staged, id)[0]].append(id)
+    for user, ids in erased.items():
+        scope = core.whole_partition(staged, user)
+        seqs = [row.seq for row in memories.by_id(staged, scope, ids)]
+        # A note that has outlived its sources, as retention allows, must outlive a restore too.
+        notes = memories.select(staged, scope.narrowed(derived=True))
+        alive = memories.known_ids(live, [note.memory.id for note in notes])
+        spared = [note.seq for note in notes if note.memory.id in alive]
+        erase.erase_with_derived(core, staged, scope, seqs, spared)
 
 
 def _copy_log(source: Transaction, target: Transaction, *, after: int) -> None:

@@ -1,12 +1,13 @@
 """The two ways in which a memory is written: added or revised, always indexed and audited."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from aforesaid import checks
 from aforesaid.core import Core
-from aforesaid.errors import InvalidInputError, NotFoundError
+from aforesaid.errors import AccessDeniedError, InvalidInputError, NotFoundError
 from aforesaid.identity import is_id, mark_of, thread_of
 from aforesaid.memory import Change, Memory, Version
 from aforesaid.recall import indexing
@@ -59,6 +60,14 @@ def is_excluded(tx: Transaction, scope: Scope, project: str | None) -> bool:
     return this in excluded
 
 
+def require_capture(tx: Transaction, scope: Scope, project: str | None) -> None:
+    """Refuse what a model saves when capture would be refused: it is capture by another route."""
+    if scope.policy.paused:
+        raise AccessDeniedError("The user has paused their memory. Nothing was saved.")
+    if is_excluded(tx, scope, project):
+        raise AccessDeniedError("The user keeps this project out of memory. Nothing was saved.")
+
+
 def find(tx: Transaction, scope: Scope, id: object) -> Stored | None:
     """The memory with this id or start of an id, retired or not, if it is in scope."""
     prefix = checks.required_label(id, "id").strip().lower()
@@ -108,7 +117,7 @@ def announce(core: Core, tx: Transaction, scope: Scope, rows: Sequence[Stored]) 
 def revise(core: Core, tx: Transaction, row: Stored, change: Change, **fields: Any) -> Stored:
     """Give a memory a new version with these fields, unless it has them already."""
     old = row.memory
-    if replace(old, **fields) == old:
+    if _is_same(replace(old, **fields), old):
         return row
     new = replace(old, **fields, version=old.version + 1, updated_at=core.clock())
     version = Version(
@@ -126,6 +135,12 @@ def revise(core: Core, tx: Transaction, row: Stored, change: Change, **fields: A
     overwrite(tx, revised, old)
     core.record(tx, change, new.user, [new.id])
     return revised
+
+
+def _is_same(new: Memory, old: Memory) -> bool:
+    """Python takes 0 for False and 1 for 1.0, but metadata must read back as it was given."""
+    spellings = {json.dumps(memory.metadata, sort_keys=True) for memory in (new, old)}
+    return new == old and len(spellings) == 1
 
 
 def overwrite(tx: Transaction, row: Stored, old: Memory) -> None:

@@ -44,6 +44,8 @@ def put(core: Core, key: str, text: str, labels: changes.Labels, **fields: Any) 
     checks.required_label(key, "key")
     with core.writing(labels.user) as tx:
         scope = shelf(core, tx, labels.user, labels.project)
+        if fields["origin"] == "model":
+            changes.require_capture(tx, scope, labels.project)
         fields |= {"text": exact(scope, text), "metadata": checks.metadata(fields["metadata"])}
         if clean_metadata(fields["metadata"], mask=scope.policy.mask_secrets) != fields["metadata"]:
             raise InvalidInputError(_REFUSAL)

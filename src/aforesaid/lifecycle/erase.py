@@ -25,6 +25,7 @@ _PENDING = "erasure_pending"
 _BATCH = 500
 _SAMPLE = 50
 _LONGEST_TURN = 3600 * SECOND
+_Cause = Literal["expired", "outlived", "outlived by kind"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,7 @@ class Selection:
             if value is None:
                 raise InvalidInputError(f"The filter {name} is None. Give it a value or drop it.")
         if self.ids is not UNSET and not (self.ids and isinstance(self.ids, str | list | tuple)):
-            raise InvalidInputError("forget needs an id or a list of ids, and this one is empty.")
+            raise InvalidInputError(f"forget needs an id or a list of ids, not {self.ids!r:.60}.")
         named = self.ids is not UNSET or self.user is not None or self.project is not None
         everything = checks.switch(self.everything, "everything")
         if not (named or everything or self.filters.keys() - {"state"}):
@@ -89,9 +90,11 @@ def forget(core: Core, selection: Selection, *, echoes: bool) -> Erasure:
     return Erasure(count=len(seqs), derived=derived, pending=not purge(core))
 
 
-def erase_with_derived(core: Core, tx: Transaction, scope: Scope, seqs: list[int]) -> int:
+def erase_with_derived(
+    core: Core, tx: Transaction, scope: Scope, seqs: list[int], spared: Collection[int] = ()
+) -> int:
     """Erase rows, the notes derived from them and a partition left empty; count those notes."""
-    derived = _derived(tx, seqs)
+    derived = _derived(tx, seqs, spared)
     erase(core, tx, scope, seqs + derived, "erased")
     partitions.drop_if_empty(tx, scope.partition)
     return len(derived)
@@ -152,8 +155,10 @@ def sweep(core: Core) -> int:
     for user in users:
         with core.writing(user) as tx:
             # Asked again under the lock, as an expiry may have been lifted meanwhile.
-            seqs = sorted(_due(core, tx)[user])
-            scope = core.whole_partition(tx, user)
+            due, scope = _due(core, tx)[user], core.whole_partition(tx, user)
+            pins = memories.seqs(tx, scope.narrowed(pinned=True))
+            derived = _derived(tx, due["expired"]) + _derived(tx, due["outlived"], spared=pins)
+            seqs = sorted(set(derived).union(*due.values()))
             erase(core, tx, scope, seqs, "expired")
             partitions.drop_if_empty(tx, scope.partition)
             erased += len(seqs)
@@ -161,25 +166,25 @@ def sweep(core: Core) -> int:
     return erased
 
 
-def _due(core: Core, tx: Transaction) -> dict[str | None, set[int]]:
+def _due(core: Core, tx: Transaction) -> dict[str | None, dict[_Cause, list[int]]]:
+    """A batch of the rows whose time is up, by user and cause."""
     now = to_micros(core.clock())
-    found = [(erasure.expired(tx, now, _BATCH), True)]
+    due: dict[str | None, dict[_Cause, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for user, seq in erasure.expired(tx, now, _BATCH):
+        due[user]["expired"].append(seq)
     # A rule for one kind leaves the others alone: notes may be meant to outlive their messages.
     for rule in properties.policy(tx).retention:
-        found.append((erasure.outlived(tx, rule, now, _BATCH), rule.kind is None))
-    due: dict[str | None, set[int]] = defaultdict(set)
-    for rows, with_derived in found:
-        for user, seq in rows:
-            due[user].update([seq], _derived(tx, [seq]) if with_derived else ())
+        for user, seq in erasure.outlived(tx, rule, now, _BATCH):
+            due[user]["outlived by kind" if rule.kind else "outlived"].append(seq)
     return due
 
 
-def _derived(tx: Transaction, seqs: Collection[int]) -> list[int]:
-    """The notes that cite these rows, and the notes that cite those."""
-    seen, frontier = set(seqs), set(seqs)
+def _derived(tx: Transaction, seqs: Collection[int], spared: Collection[int] = ()) -> list[int]:
+    """The notes that cite these rows, and the notes that cite those, short of the spared."""
+    seen, frontier = {*seqs, *spared}, set(seqs)
     while frontier := erasure.citing(tx, frontier) - seen:
         seen |= frontier
-    return sorted(seen.difference(seqs))
+    return sorted(seen.difference(seqs, spared))
 
 
 def _echoes(tx: Transaction, scope: Scope, seqs: Sequence[int]) -> list[Stored]:

@@ -1,7 +1,7 @@
 """Importing an export. Running it again adds nothing, so a failed import is simply repeated."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -28,14 +28,22 @@ def load(core: Core, lines: Iterable[str], only_user: str | None) -> Captured:
     """Add an export's contents. What comes before a bad line is kept."""
     if isinstance(lines, str):
         lines = lines.split("\n")
+    if not isinstance(lines, Iterable):
+        raise InvalidInputError(
+            f"Give the export's lines, or the file opened as text, not {type(lines).__name__}."
+        )
     loader = _Loader(core, checks.label(only_user, "user"))
     try:
         for number, line in enumerate(lines, 1):
-            if line.strip("\ufeff \t\r\n"):
-                with _naming(number):
+            with _naming(number):
+                if not isinstance(line, str):
+                    raise InvalidInputError(f"it is {type(line).__name__}. Open the file as text.")
+                if line.strip("\ufeff \t\r\n"):
                     loader.take(json.loads(line.removeprefix("\ufeff")))
+    except UnicodeDecodeError as error:
+        raise InvalidInputError(f"The export cannot be read as text: {error}") from error
     finally:
-        loader.flush()
+        loader.finish()
     if not loader.ended:
         raise InvalidInputError(
             f"The export is cut short after {loader.seen} memories. Those were imported; import "
@@ -62,6 +70,7 @@ class _Loader:
             self._mask = properties.policy(tx).mask_secrets
         self._batch: list[records.Exported] = []
         self._stones: list[Tombstone] = []
+        self._erased: dict[str | None, set[str]] = defaultdict(set)
         self._started = self.ended = False
         self.seen = self.added = 0
         self.skipped: Counter[str] = Counter()
@@ -78,14 +87,16 @@ class _Loader:
         if len(self._batch) + len(self._stones) >= _BATCH or (
             self._batch and self._batch[0].row.memory.user != user
         ):
-            self.flush()
+            self._flush()
         if kind == "memory":
             self._batch.append(records.memory(record, mask=self._mask))
             self.seen += 1
         elif kind == "tombstone":
             self._stones.append(records.tombstone(record, self._core.user_tag(user)))
         elif kind == "alias":
-            upkeep.merge_projects(self._core, record["alias"], record["project"], user)
+            with self._core.writing(user) as tx:
+                scope = self._core.whole_partition(tx, user)
+                upkeep.merge(self._core, tx, scope, record["alias"], record["project"])
         elif kind == "policy" and self._only_user is None:
             self._adopt(Policy.from_json(json.dumps(record["policy"])))
 
@@ -97,7 +108,14 @@ class _Loader:
             rules.adopt(self._core, policy)
             self._mask = policy.mask_secrets
 
-    def flush(self) -> None:
+    def finish(self) -> None:
+        """Write what waits. The id of a user whose memories all stay erased does not come back."""
+        self._flush()
+        for user in self._erased:
+            with self._core.writing(user) as tx:
+                partitions.drop_if_empty(tx, partitions.find(tx, user))
+
+    def _flush(self) -> None:
         batch, stones, self._batch, self._stones = self._batch, self._stones, [], []
         if batch:
             user = batch[0].row.memory.user
@@ -112,6 +130,7 @@ class _Loader:
         ids = [item.row.memory.id for item in batch]
         cited = [id for item in batch for id in item.row.memory.cites]
         erased, held = threads.buried(tx, ids + cited), memories.known_ids(tx, ids)
+        erased |= self._erased.get(scope.user, set()).intersection(cited)
         aliases = partitions.aliases(tx, scope.partition)
         rows: list[Stored] = []
         for item in batch:
@@ -122,6 +141,8 @@ class _Loader:
                 self.skipped["duplicate"] += 1
             elif erased.intersection((memory.id, *memory.cites)):
                 self.skipped["erased"] += 1
+                erased.add(memory.id)  # The notes that cite it stay out as well.
+                self._erased[scope.user].add(memory.id)
             elif memory.key and not memory.retired_at and memories.by_key(tx, shelf, memory.key):
                 self.skipped["key taken"] += 1
             else:

@@ -76,17 +76,21 @@ def scrub(core: Core) -> int:
 
 def merge_projects(core: Core, source: str, into: str, user: str | None) -> int:
     """Move one project into another, and keep its name as an alias."""
-    names = checks.required_label(source, "source"), checks.required_label(into, "into")
     with core.writing(user) as tx:
-        scope = core.scope(tx, user).unfiltered()
-        source, into = (partitions.project_for(tx, scope.partition, name) for name in names)
-        if source == into:
-            return 0
-        if key := partitions.shared_key(tx, scope.partition, (source, into)):
-            raise InvalidInputError(f"Both projects have a document at {key!r}. Move one first.")
-        moved = memories.count(tx, replace(scope, projects=(source,)))
-        partitions.merge_projects(tx, scope.partition, source, into)
-        core.record(tx, "configured", user)
+        return merge(core, tx, core.scope(tx, user).unfiltered(), source, into)
+
+
+def merge(core: Core, tx: Transaction, scope: Scope, source: str, into: str) -> int:
+    """`merge_projects` within a transaction that holds the user's whole partition."""
+    names = checks.required_label(source, "source"), checks.required_label(into, "into")
+    source, into = (partitions.project_for(tx, scope.partition, name) for name in names)
+    if source == into:
+        return 0
+    if key := partitions.shared_key(tx, scope.partition, (source, into)):
+        raise InvalidInputError(f"Both projects have a document at {key!r}. Move one first.")
+    moved = memories.count(tx, replace(scope, projects=(source,)))
+    partitions.merge_projects(tx, scope.partition, source, into)
+    core.record(tx, "configured", scope.user)
     return moved
 
 

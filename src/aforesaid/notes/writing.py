@@ -7,7 +7,7 @@ from typing import Any
 from aforesaid import checks, moments
 from aforesaid.cleaning.text import clean_metadata
 from aforesaid.core import Core
-from aforesaid.errors import AccessDeniedError, InvalidInputError, NotFoundError
+from aforesaid.errors import InvalidInputError, NotFoundError
 from aforesaid.identity import derived_id, mark_of, random_id
 from aforesaid.lifecycle import changes, correct
 from aforesaid.memory import NOTE_KINDS, ORIGINS, Memory, NoteKind, Origin
@@ -44,19 +44,11 @@ def remember(core: Core, note: NewNote) -> Memory:
     """Store a note in a transaction of its own."""
     with core.writing(note.labels.user) as tx:
         scope = core.scope(tx, note.labels.user, note.labels.project)
-        if note.origin == "model" and note.identity is None:
-            _require_capture(tx, scope, note.labels.project)
+        if note.origin == "model" and note.identity is None:  # An import has an identity.
+            changes.require_capture(tx, scope, note.labels.project)
         row = write(core, tx, scope, note)
     changes.embed(core, scope.partition, [row])
     return row.memory
-
-
-def _require_capture(tx: Transaction, scope: Scope, project: str | None) -> None:
-    """What a model saves as it talks is capture by another route. An import has an identity."""
-    if scope.policy.paused:
-        raise AccessDeniedError("The user has paused their memory. Nothing was saved.")
-    if changes.is_excluded(tx, scope, project):
-        raise AccessDeniedError("The user keeps this project out of memory. Nothing was saved.")
 
 
 def write(core: Core, tx: Transaction, scope: Scope, note: NewNote) -> Stored:
@@ -80,12 +72,13 @@ def write(core: Core, tx: Transaction, scope: Scope, note: NewNote) -> Stored:
 
 
 def _checked(tx: Transaction, scope: Scope, note: NewNote) -> dict[str, Any]:
-    if isinstance(note.cites, str) or len(note.cites) > _MAX_CITATIONS:
+    cites = checks.several(note.cites, "cites")
+    if len(cites) > _MAX_CITATIONS:
         raise InvalidInputError(f"cites must be a list of at most {_MAX_CITATIONS} ids.")
     fields: dict[str, Any] = {
         "text": correct.words(scope, note.text, "The note"),
         "because": correct.words(scope, note.because, "because") if note.because else None,
-        "cites": tuple({changes.require(tx, scope, id).memory.id: None for id in note.cites}),
+        "cites": tuple({changes.require(tx, scope, id).memory.id: None for id in cites}),
         "pinned": checks.switch(note.pinned, "pinned"),
         "origin": checks.choice(note.origin, "origin", ORIGINS),
         "metadata": clean_metadata(checks.metadata(note.metadata), mask=scope.policy.mask_secrets),
@@ -116,8 +109,10 @@ def standing(core: Core, tx: Transaction, scope: Scope, messages: Sequence[Store
                 turn=None,
             )
             same = memories.by_mark(tx, scope, mark_of(None, note.text))
-            if (note.project, note.author) not in {
-                (r.memory.project, r.memory.author) for r in same
-            }:
+            if _whose(note) not in {_whose(row.memory) for row in same}:
                 notes.append(changes.add(core, tx, scope, note))
     return notes
+
+
+def _whose(note: Memory) -> tuple[str | None, ...]:
+    return note.project, note.author, note.speaker
