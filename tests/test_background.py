@@ -38,6 +38,7 @@ def test_the_background_finishes_a_reindex_that_was_cut_short(tmp_path, monkeypa
         raise KeyboardInterrupt
 
     with aforesaid.open(tmp_path / "vault.db", settings=KEYWORDS) as vault:
+        vault._runtime.worker.stop()
         vault.remember("Tulips need cold soil.")
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(upkeep, "_walk", interrupted)

@@ -38,7 +38,9 @@ class Lifecycle(RuleBasedStateMachine):
 
     def open(self):
         path = Path(self.folder.name) / f"{next(self.numbers)}.db"
-        return aforesaid.open(path, settings=aforesaid.Settings(embedding="off"), clock=self.now)
+        vault = aforesaid.open(path, settings=aforesaid.Settings(embedding="off"), clock=self.now)
+        vault._runtime.worker.stop()  # The sweep runs when a rule says so.
+        return vault
 
     def teardown(self):
         self.vault.close()

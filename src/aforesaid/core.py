@@ -12,10 +12,11 @@ from typing import Any
 from aforesaid import checks, moments
 from aforesaid.embed import Embedders
 from aforesaid.errors import InvalidInputError, StorageError, UnavailableError
+from aforesaid.identity import SHORTEST_ID
 from aforesaid.memory import Memory
 from aforesaid.reports import Action
 from aforesaid.settings import Settings
-from aforesaid.store import audit, partitions, properties
+from aforesaid.store import audit, memories, partitions, properties
 from aforesaid.store.database import Database, Transaction
 from aforesaid.store.scope import Scope
 
@@ -59,8 +60,8 @@ class Core:
             project = partitions.project_for(tx, partition, project)
             projects = (project,) if exact else (project, "")
         if as_of is not None:
-            as_of = moments.aware(as_of, "as_of", end_of_day=True)
-        return Scope(
+            as_of = moments.last_instant(as_of, "as_of")
+        scope = Scope(
             user=user,
             partition=partition,
             projects=projects,
@@ -69,6 +70,11 @@ class Core:
             as_of=moments.to_micros(as_of),
             filters=checks.filters(filters or {}),
         )
+        for name in scope.filters.keys() & {"cites", "superseded_by"}:
+            rows = memories.by_prefix(tx, scope.unfiltered(), scope.filters[name].lower())
+            if len(rows) == 1 and len(scope.filters[name]) >= SHORTEST_ID:
+                scope = scope.narrowed(**{name: rows[0].memory.id})
+        return scope
 
     def whole_partition(self, tx: Transaction, user: str | None) -> Scope:
         """All that one user has, retired or expired as well: for upkeep, not for a caller."""

@@ -6,6 +6,7 @@ from hashlib import blake2b
 
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"  # Crockford's: no i, l, o or u to misread
 ID_LENGTH = 16
+SHORTEST_ID = 6
 
 
 def _digest(parts: tuple[object, ...], size: int) -> int:

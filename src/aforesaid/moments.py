@@ -33,6 +33,12 @@ def aware(value: object, name: str, *, end_of_day: bool = False) -> datetime:
     )
 
 
+def last_instant(value: object, name: str) -> datetime:
+    """As `aware`, but a date stands for the last instant of its day."""
+    start, end = aware(value, name), aware(value, name, end_of_day=True)
+    return end if start == end else end - _MICROSECOND
+
+
 @overload
 def to_micros(moment: datetime) -> int: ...
 @overload

@@ -30,6 +30,7 @@ class Prompt:
     budget_tokens: int
     limit: int | None
     now: datetime
+    project: str | None
     session: str | None
     turn: str | None
     opening: bool
@@ -77,7 +78,8 @@ def _request(
             standing += brief.preferences(tx, scope)
         first = not earlier and threads.compaction(tx, thread) == (0, 0)
         if first or brief.asks_for_brief(prompt.text):
-            left_off = brief.left_off(tx, scope, thread)
+            here = core.scope(tx, scope.user, prompt.project, exact=True).projects
+            left_off = brief.left_off(tx, replace(scope, projects=here), thread)
     previous = memories.by_seq(tx, scope.unfiltered(), [earlier[0].seq]) if earlier else []
     return recall.Request(
         prompt=prompt.text,

@@ -48,13 +48,13 @@ class Runtime:
         self.worker = Worker(self.core)
         self.distiller = Worker(replace(self.core, wake=threading.Event()), DISTILLING)
         self.close = weakref.finalize(self, _shut_down, self.core, self.worker, self.distiller)
-        if settings.embedding == "inline":
-            # A script may end before the worker's first round, and be all that opens the vault.
+        # A script may end before the worker's first round, and be all that opens the vault. A hook
+        # has no time to spare, and starts a server.
+        if settings.embedding != "background" and surface != "hook":
             _attempt(lambda: erase.sweep(replace(self.core, surface="background")))
         if settings.embedding == "background":
             self.core.wake.set()
-        if settings.embedding != "off":
-            self.worker.start()
+        self.worker.start()
         if settings.embedding != "off" and settings.distill:
             self.distiller.start()
 

@@ -207,6 +207,7 @@ class Vault:
             budget_tokens=checks.number(budget, "budget_tokens", most=1_000_000),
             limit=None if limit is None else checks.number(limit, "limit"),
             now=self._moment(now),
+            project=project,
             session=checks.label(session, "session"),
             turn=checks.label(turn, "turn"),
             opening=opening,

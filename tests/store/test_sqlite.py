@@ -18,6 +18,7 @@ import aforesaid
 from aforesaid import InvalidInputError, Settings, StorageError
 from aforesaid.store.sqlite import database
 from tests.support.keys import random_text
+from tests.support.server import wait_until
 from tests.support.talk import assistant, at, files_holding, texts, user
 
 
@@ -83,15 +84,15 @@ def test_a_long_reader_makes_erasure_pending_until_it_leaves(path, monkeypatch):
             reader.execute("SELECT count(*) FROM memories").fetchall()
             assert vault.forget(note.id).pending
             assert vault.admin.status().erasure_pending
-        vault.admin.work()
-        assert not vault.admin.status().erasure_pending
+        wait_until(lambda: not vault.admin.status().erasure_pending)
         assert files_holding(path.parent, "zephyrmarl42") == []
 
 
-def test_opening_sweeps_what_has_expired(path):
+@pytest.mark.parametrize("embedding", ["inline", "off"])
+def test_opening_sweeps_what_has_expired(path, embedding):
     with keywords_only(path, clock=lambda: at(1, 1)) as vault:
         vault.remember("zephyrmarl42", expires_at=at(1, 1) + timedelta(hours=1))
-    with aforesaid.open(path):
+    with aforesaid.open(path, settings=Settings(embedding=embedding)):
         assert files_holding(path.parent, "zephyrmarl42") == []
 
 

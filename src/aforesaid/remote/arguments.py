@@ -22,7 +22,7 @@ from aforesaid.memory import UNSET, Unset
 from aforesaid.remote.operations import Operation
 from aforesaid.remote.values import to_json
 
-_WHOLE_DAY = ("until", "as_of", "expires_at")
+_WHOLE_DAY = ("until", "expires_at")
 _EXTRAS = {"filters": "filter", "changes": "rule"}
 
 hints_of = cache(get_type_hints)
@@ -66,6 +66,8 @@ def _conform(value: Any, annotation: Any, name: str) -> Any:
 
 
 def _single(value: Any, wanted: Any, name: str) -> Any:
+    if wanted is datetime and name == "as_of":
+        return moments.last_instant(value, name)
     if wanted is datetime:
         return moments.aware(value, name, end_of_day=name in _WHOLE_DAY)
     if wanted is bool:

@@ -102,9 +102,16 @@ class Scope:
 def past_retention(rule: Retention, now: int, name: str, params: dict[str, Any]) -> str:
     """The condition that `m` has outlived a rule. Its parameters are added under `name`."""
     params[name] = now - rule.days * DAY
-    condition = f"m.pinned = 0 AND m.said_at < :{name}"
-    for column, value in (("kind", rule.kind), ("project", rule.project)):
-        if value is not None:
-            params[f"{name}_{column}"] = value
-            condition += f" AND m.{column} = :{name}_{column}"
+    condition = (
+        f"m.pinned = 0 AND m.said_at < :{name}"
+        f" AND (m.kind <> 'document' OR coalesce(m.updated_at, m.said_at) < :{name})"
+    )
+    if rule.kind is not None:
+        params[f"{name}_kind"] = rule.kind
+        condition += f" AND m.kind = :{name}_kind"
+    if rule.project is not None:
+        params[f"{name}_project"] = rule.project
+        condition += f""" AND m.project = coalesce((
+            SELECT a.project FROM project_aliases a WHERE a.vault = :vault
+            AND a.partition_id = m.partition_id AND a.alias = :{name}_project), :{name}_project)"""
     return condition
