@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 import aforesaid
@@ -23,7 +23,6 @@ from aforesaid import failures
 from aforesaid.local import client, control
 from benchmarks.large_vaults import PROJECT, SESSION_LENGTH, messages, questions
 
-WARM_UP = 30
 PAUSE_S = 0.02
 
 
@@ -94,21 +93,22 @@ def await_embedding(vault: aforesaid.Vault, *, beyond: int) -> int:
 
 
 def measure(vault: aforesaid.Vault, path: Path, args: argparse.Namespace) -> None:
-    prompts, user = questions(args.haystacks), vault.admin.users()[0].name
+    prompts = list(islice(cycle(questions(args.haystacks)), args.prompts))
+    user = vault.admin.users()[0].name
     before = vault.admin.status()
     if before.index.embedded < before.index.passages:
         sys.exit("The vault is not all embedded, so the server would never be idle.")
     print(f"{before.memories:,} messages")
-    for prompt in prompts[-WARM_UP:]:
+    for prompt in dict.fromkeys(prompts):  # So that both timings meet the same caches.
         vault.recall(prompt, user=user, project=PROJECT)
-    idle_ms = time_recall(vault, "Idle", prompts[: args.prompts], user)
+    idle_ms = time_recall(vault, "Idle", prompts, user)
 
     write_import(path, args.haystacks, args.imported, user)
     # A write wakes the server's worker, which otherwise looks for work only now and then.
     vault.capture([{"role": "user", "content": "Done."}], user=user, project=PROJECT)
     first = await_embedding(vault, beyond=before.index.embedded)
     started = time.perf_counter()
-    busy_ms = time_recall(vault, "Embedding", prompts[: args.prompts], user)
+    busy_ms = time_recall(vault, "Embedding", prompts, user)
     index = vault.admin.status().index
     rate = (index.embedded - first) / (time.perf_counter() - started)
     if index.embedded == index.passages:
