@@ -64,6 +64,12 @@ def test_an_image_becomes_a_link():
     assert parsed.text.strip() == "Image: A chart"
 
 
+def test_code_in_any_language_reads_as_it_was_written():
+    code = '\n  if a < b: say("hi") # </pre>\n'
+    for language in (*markup.COLOURED_LANGUAGES, "Python", "unheard-of"):
+        assert Parsed(markup.markdown(f"```{language}\n{code}```")).text == language + code
+
+
 def test_a_message_of_ours_has_its_commands_as_code_and_no_other_markup():
     assert markup.sentence("Run `a <b>` for <i>") == "Run <code>a &lt;b&gt;</code> for &lt;i&gt;"
 

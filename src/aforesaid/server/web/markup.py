@@ -13,12 +13,19 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
-from pygments.util import ClassNotFound
 
 from aforesaid.recall import analyser
 
 MAX_MARKDOWN_CHARS = 50_000
 """Longer text is shown as it is stored, since parsing it would hold the page up."""
+
+COLOURED_LANGUAGES = {
+    *("bash", "c", "c++", "console", "cpp", "cs", "csharp", "css", "diff", "dockerfile", "go"),
+    *("html", "ini", "java", "javascript", "js", "json", "jsx", "kotlin", "php", "py", "python"),
+    *("ruby", "rust", "sh", "shell", "sql", "swift", "toml", "ts", "tsx", "typescript", "xml"),
+    *("yaml", "yml", "zsh"),
+}
+"""A lexer's patterns cannot be interrupted, so stored text may choose only a well-worn one."""
 
 _MAX_COLOURED_CHARS = 10_000
 _MAX_COLOURED_LINE_CHARS = 400  # Several lexers are quadratic in the length of a line.
@@ -90,12 +97,10 @@ def _sort_of(character: str) -> str:
 
 def _coloured(code: str, language: str) -> str:
     longest_line = max(map(len, code.splitlines()), default=0)
-    if len(code) > _MAX_COLOURED_CHARS or longest_line > _MAX_COLOURED_LINE_CHARS:
+    is_long = len(code) > _MAX_COLOURED_CHARS or longest_line > _MAX_COLOURED_LINE_CHARS
+    if is_long or language not in COLOURED_LANGUAGES:
         return escape(code)
-    try:
-        lexer = get_lexer_by_name(language, stripnl=False)
-    except ClassNotFound:
-        return escape(code)
+    lexer = get_lexer_by_name(language, stripnl=False)
     return pygments.highlight(code, lexer, HtmlFormatter(nowrap=True))
 
 
@@ -104,7 +109,7 @@ class _Renderer(RendererHTML):
 
     def fence(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         info = tokens[idx].info.strip()
-        code = _coloured(tokens[idx].content, info.partition(" ")[0])
+        code = _coloured(tokens[idx].content, info.partition(" ")[0].lower())
         label = f'<span class="language">{escape(info)}</span>' if info else ""
         return f'<div class="code">{label}<pre tabindex="0"><code>{code}</code></pre></div>'
 

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from starlette.responses import Response, StreamingResponse
 
-from aforesaid import checks, failures, hosts
+from aforesaid import checks, failures
 from aforesaid.errors import NotFoundError
 from aforesaid.hosts import connections
 from aforesaid.reports import ExportFormat
@@ -26,7 +26,6 @@ def show(visit: Visit) -> Response:
     values: dict[str, Any] = {
         "status": visit.vault.admin.status() if visit.can_choose_user else None,
         "connections": connections.survey() if is_local else None,
-        "has_hooks": lambda host: hosts.get(host).has_hooks,
         # A shared server has one log for all its vaults.
         "failures": failures.recent(_MOST_FAILURES) if is_local or is_admin else None,
         "keys": {key.id: key for key in keys},
