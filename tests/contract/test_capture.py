@@ -293,9 +293,11 @@ def test_the_same_words_from_another_speaker_are_kept(vault, when):
     assert vault.capture([user("+1"), user("+1")], session="s", said_at=when).added == 0
 
 
-def test_outside_a_session_each_author_has_their_own_repeats(vault):
-    added = [vault.capture([user("Ship it")], author=name).added for name in ("ann", "bob", "ann")]
-    assert added == [1, 1, 0]
+@pytest.mark.parametrize("label", ["agent", "author"])
+def test_outside_a_session_each_agent_and_author_has_their_own_repeats(vault, label):
+    turn = [user(LONG_QUESTION), assistant(LONG_ANSWER)]
+    added = [vault.capture(turn, **{label: name}).added for name in (None, "a", "b", "a", "b")]
+    assert added == [2, 2, 2, 0, 0]
 
 
 def test_each_speaker_gets_their_own_standing_note(vault):

@@ -110,3 +110,12 @@ def test_an_import_leaves_out_all_that_derives_from_what_was_erased(vault, new_v
 def test_what_is_not_lines_of_text_is_refused(tmp_path, lines):
     with aforesaid.open(tmp_path / "vault.db") as vault, pytest.raises(InvalidInputError):
         vault.import_(lines)
+
+
+def test_joining_two_vaults_does_not_interleave_their_conversations(vault, new_vault):
+    other = new_vault()
+    first = vault.capture([user("Here"), assistant("Here too")]).memories[0]
+    other.capture([user("There"), assistant("There too"), user("There again")])
+    vault.import_(list(other.export()))
+    joined = texts(vault.context(first.id, after=9))
+    assert joined == ["Here", "Here too", "There", "There too", "There again"]

@@ -105,14 +105,15 @@ class ThreadWriter:
 
     def _kept(self, run: Sequence[Draft]) -> list[Held]:
         slots = self._slots.values()
-        # Outside a session, each author has a conversation of their own.
-        author = None if self._template.session else self._template.author
-        if not (author or any(draft.speaker for draft in run)):
+        # Outside a session, each agent and author has a conversation of their own.
+        party = self._template.agent, self._template.author
+        apart = any(party) and not self._template.session
+        if not (apart or any(draft.speaker for draft in run)):
             return [Held(slot.place, slot.said_at, slot.mark) for slot in slots]
         return [
             Held(row.place or 0, to_micros(row.memory.said_at), row.mark, row.memory.speaker)
             for row in memories.by_seq(self._tx, self._scope, [slot.seq for slot in slots])
-            if not author or row.memory.author in (author, None)
+            if not apart or (row.memory.agent, row.memory.author) == party
         ]
 
     def _erased(self, run: Sequence[Draft]) -> list[Held]:

@@ -146,13 +146,21 @@ class _Loader:
             elif memory.key and not memory.retired_at and memories.by_key(tx, shelf, memory.key):
                 self.skipped["key taken"] += 1
             else:
-                rows.append(memories.insert(tx, scope.partition, replace(item.row, memory=memory)))
+                row = replace(item.row, memory=memory, place=_free_place(tx, scope, item.row))
+                rows.append(memories.insert(tx, scope.partition, row))
                 versions.save(tx, rows[-1].seq, item.versions)
                 held.add(memory.id)
         if rows:
             indexing.index(tx, scope.partition, rows)
             self._core.record(tx, "imported", scope.user, [row.memory.id for row in rows])
             self.added += len(rows)
+
+
+def _free_place(tx: Transaction, scope: Scope, row: Stored) -> int | None:
+    """A message's own place or, if this vault has another there, the end of its thread."""
+    if row.place is not None and memories.around(tx, scope, row.thread, row.place, row.place):
+        return threads.end(tx, row.thread)
+    return row.place
 
 
 def _check_header(record: Mapping[str, Any]) -> None:
