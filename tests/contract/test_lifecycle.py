@@ -216,3 +216,15 @@ def test_citations_and_filters_of_the_wrong_shape_are_refused(vault, wrong):
         vault.remember("A note", cites=wrong)
     with pytest.raises(InvalidInputError):
         vault.recall("A prompt", filters=wrong)
+
+
+@pytest.mark.parametrize("project", ["kept", None])
+def test_a_merge_does_not_bring_a_stricter_retention_rule_upon_a_project(vault, project):
+    vault.remember("Old and wanted", project="kept", said_at=at(1, 1))
+    rule = Retention(days=30, kind="message", project="scratch")
+    vault.admin.set_policy(retention=[rule, Retention(days=9000, project=project)])
+    with pytest.raises(InvalidInputError, match="retention rule"):
+        vault.admin.merge_projects("scratch", "kept")
+    vault.admin.set_policy(retention=[rule, Retention(days=30, kind="message", project=project)])
+    vault.admin.merge_projects("scratch", "kept")
+    assert texts(vault.list(project="scratch")) == ["Old and wanted"]

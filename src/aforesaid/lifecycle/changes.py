@@ -8,15 +8,13 @@ from typing import Any
 from aforesaid import checks
 from aforesaid.core import Core
 from aforesaid.errors import AccessDeniedError, InvalidInputError, NotFoundError
-from aforesaid.identity import is_id, mark_of, thread_of
+from aforesaid.identity import SHORTEST_ID, is_id, mark_of, thread_of
 from aforesaid.memory import Change, Memory, Version
 from aforesaid.recall import indexing
 from aforesaid.store import memories, partitions, versions
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
-
-_SHORTEST_ID = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +69,7 @@ def require_capture(tx: Transaction, scope: Scope, project: str | None) -> None:
 def find(tx: Transaction, scope: Scope, id: object) -> Stored | None:
     """The memory with this id or start of an id, retired or not, if it is in scope."""
     prefix = checks.required_label(id, "id").strip().lower()
-    if len(prefix) < _SHORTEST_ID or not is_id(prefix):
+    if len(prefix) < SHORTEST_ID or not is_id(prefix):
         return None
     rows = memories.by_prefix(tx, scope.narrowed(state="any"), prefix)
     if len(rows) > 1:

@@ -1,6 +1,7 @@
 """Work over all that a vault holds: rebuilding its index, masking it, merging its projects."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
@@ -88,10 +89,28 @@ def merge(core: Core, tx: Transaction, scope: Scope, source: str, into: str) -> 
         return 0
     if key := partitions.shared_key(tx, scope.partition, (source, into)):
         raise InvalidInputError(f"Both projects have a document at {key!r}. Move one first.")
+    if _tightens_retention(tx, scope, source, into):
+        raise InvalidInputError(
+            f"A retention rule of {source!r} would erase what {into!r} holds. Remove the rule, or "
+            "give it to both projects."
+        )
     moved = memories.count(tx, replace(scope, projects=(source,)))
     partitions.merge_projects(tx, scope.partition, source, into)
     core.record(tx, "configured", scope.user)
     return moved
+
+
+def _tightens_retention(tx: Transaction, scope: Scope, source: str, into: str) -> bool:
+    """Whether a rule that follows `source` into a merge would cut the life of memories there."""
+    rules = defaultdict(list)
+    for rule in scope.policy.retention:
+        name = rule.project and partitions.project_for(tx, scope.partition, rule.project)
+        rules[name or into].append(rule)
+    stricter = any(
+        not any(own.days <= rule.days and own.kind in (None, rule.kind) for own in rules[into])
+        for rule in rules[source]
+    )
+    return stricter and bool(memories.page(tx, replace(scope, projects=(into,)), limit=1))
 
 
 def _walk(core: Core, visit: Callable[[Transaction, Scope, list[Stored]], int]) -> int:
