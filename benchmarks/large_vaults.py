@@ -1,11 +1,14 @@
 """Build a large vault from real chat text, for measuring speed and size.
 
-    python -m benchmarks.large_vaults HAYSTACKS.jsonl.xz VAULT --messages 100000 [--users 1000]
+    python -m benchmarks.large_vaults HAYSTACKS.jsonl.xz VAULT --messages 100000 [--users 100]
 
 Each paragraph of the haystacks is a message. Once they run out, halves of two are joined. Embedding
 all would take hours, so only the first few thousand passages are embedded. Every other gets a blend
 of two of their vectors, and as many borrowed token signs as its length calls for. Such a vault is
 for timing alone, and says nothing about the quality of recall.
+
+`--copies 10` then gives each user nine twins with the same history, which is far quicker than
+indexing ten times the text. Users share nothing, so a twin costs what a stranger would.
 """
 
 import argparse
@@ -23,12 +26,27 @@ import numpy as np
 
 import aforesaid
 from aforesaid.recall import indexing, models
-from aforesaid.store import vectors
+from aforesaid.store import transfer, vectors
 
 PROJECT = "benchmark"
 SESSION_LENGTH = 100
 EMBEDDED = 3000
 SHORTEST = 150
+NUMBERED = {
+    "partition_id": ("partitions", "id"),
+    "seq": ("memories", "seq"),
+    "passage": ("passages", "id"),
+    "vector_id": ("vectors", "id"),
+}
+TWINNED = {
+    "partitions": "id <= {partition_id}",
+    "memories": "seq <= {seq}",
+    "passages": "id <= {passage}",
+    "passage_totals": "partition_id <= {partition_id}",
+    "term_counts": "partition_id <= {partition_id}",
+    "vectors": "id <= {vector_id}",
+    "token_signs": "passage <= {passage}",
+}
 START = datetime(2024, 1, 1, tzinfo=UTC)
 
 
@@ -110,12 +128,36 @@ def lend_vectors(vault: aforesaid.Vault) -> None:
                 vectors.put(tx, partition, model, encoded)
 
 
+def add_twins(vault: aforesaid.Vault, copies: int) -> None:
+    with vault._core.database.write() as tx:
+        tables = tx.tables()
+        last = {
+            column: tx.value(f"SELECT max({key}) FROM {table} WHERE vault = :vault")
+            for column, (table, key) in NUMBERED.items()
+        }
+        for copy in range(1, copies):
+            moved = {column: f"{column} + {copy * count}" for column, count in last.items()}
+            moved |= {"thread": f"thread + {copy}", "user_id": f"user_id || '-{copy}'"}
+            for table, original in TWINNED.items():
+                own = [count for c, count in last.items() if NUMBERED[c] == (table, "id")]
+                moved["id"] = f"id + {copy * own[0]}" if own else f"'{copy:02}' || substr(id, 3)"
+                columns = tables[table]
+                tx.run(
+                    f"""INSERT INTO {table} (vault, {", ".join(columns)})
+                        SELECT vault, {", ".join(moved.get(c, c) for c in columns)} FROM {table}
+                        WHERE vault = :vault AND {original.format(**last)}"""
+                )
+        tx.finder.clear(tx)
+        transfer.rebuild_finder(tx)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("haystacks", type=Path)
     parser.add_argument("vault", help="a new file, or a postgresql:// URL")
     parser.add_argument("--messages", type=int, default=100_000)
     parser.add_argument("--users", type=int, default=1)
+    parser.add_argument("--copies", type=int, default=1, help="with several users, in a file")
     args = parser.parse_args()
     with aforesaid.open(args.vault, settings=aforesaid.Settings(embedding="off")) as vault:
         fill(vault, args.haystacks, args.messages, args.users)
@@ -123,6 +165,8 @@ def main() -> None:
     with aforesaid.open(args.vault, settings=aforesaid.Settings()) as vault:
         vault._runtime.worker.stop()
         lend_vectors(vault)
+        if args.copies > 1:
+            add_twins(vault, args.copies)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,12 @@ from aforesaid.store import audit, memories
 from aforesaid.store.database import Database, Row, Transaction
 from aforesaid.store.passages import unpack
 
+Progress = Callable[[str, int], None]
 _NOT_COPIED = {"leases"}
+
+
+def _quietly(part: str, rows: int) -> None:
+    pass
 
 
 def copy(
@@ -17,7 +22,7 @@ def copy(
     target: Database,
     *,
     replace: bool = False,
-    progress: Callable[[str, int], None] = lambda table, rows: None,
+    progress: Progress = _quietly,
 ) -> dict[str, int]:
     """Copy a snapshot and read it back, all in one transaction. Returns the rows in each table.
 
@@ -34,7 +39,7 @@ def copy(
             if table not in _NOT_COPIED:
                 counts[table] = _copy_table(old, new, table, columns, progress)
         new.skip_used_numbers()
-        _rebuild_finder(new, progress)
+        rebuild_finder(new, progress)
     return counts
 
 
@@ -43,7 +48,7 @@ def _copy_table(
     new: Transaction,
     table: str,
     columns: list[str],
-    progress: Callable[[str, int], None],
+    progress: Progress,
 ) -> int:
     select = f"SELECT {', '.join(columns)} FROM {table} WHERE vault = :vault"
     new.run(f"DELETE FROM {table} WHERE vault = :vault")
@@ -62,7 +67,8 @@ def _digest(rows: list[Row]) -> int:
     return sum(int.from_bytes(blake2b(repr(row).encode(), digest_size=16).digest()) for row in rows)
 
 
-def _rebuild_finder(tx: Transaction, progress: Callable[[str, int], None]) -> None:
+def rebuild_finder(tx: Transaction, progress: Progress = _quietly) -> None:
+    """Tell an empty finder of every passage and vector."""
     count = 0
     sql = "SELECT partition_id, id, terms FROM passages WHERE vault = :vault ORDER BY id"
     for rows in tx.stream(sql):
