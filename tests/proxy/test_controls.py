@@ -83,6 +83,13 @@ def test_the_user_comes_from_our_control_or_else_the_providers_field(
     assert all(provider.last.body[name] == body[name] for name in body if name != "memory_user")
 
 
+@pytest.mark.parametrize("session", [" padded ", "two\r\nlines: x", "ไทย"])
+def test_any_session_label_is_kept_as_it_is_and_stays_text_in_the_response(site, session):
+    response = site.chat("hello", body={"session_id": session})
+    assert (response.status_code, response.headers.get("lines")) == (200, None)
+    assert len(site.said(session=session)) == 2
+
+
 def test_a_project_sees_its_own_memories(site, provider):
     site.remember(FACT, project="shop")
     site.chat(QUESTION, headers={"X-Memory-Project": "garden"})

@@ -161,19 +161,15 @@ class Exchange:
             except raises:
                 raise
             except Exception as error:  # noqa: BLE001 - memory never breaks a request
-                _record(step, failures.describe(error))
+                self._went_without(step, "failed", failures.describe(error))
                 return None
 
-        with anyio.move_on_after(timeout_s, shield=True) as deadline:
-            result = await anyio.to_thread.run_sync(recorded, abandon_on_cancel=True)
-            if result is not None:
-                return result
-        if deadline.cancelled_caught:
-            _record(step, f"It took more than {timeout_s:g} s.")
-        self._outcome = "timeout" if deadline.cancelled_caught else "failed"
+        with anyio.move_on_after(timeout_s, shield=True):
+            return await anyio.to_thread.run_sync(recorded, abandon_on_cancel=True)
+        self._went_without(step, "timeout", f"It took more than {timeout_s:g} s.")
         return None
 
-
-def _record(step: str, cause: str) -> None:
-    log.warning("The proxy's %s failed: %s", step, cause)
-    failures.record(f"{SOURCE} {step}", cause)
+    def _went_without(self, step: str, outcome: str, cause: str) -> None:
+        self._outcome = outcome
+        log.warning("The proxy's %s failed: %s", step, cause)
+        failures.record(f"{SOURCE} {step}", cause)

@@ -93,7 +93,7 @@ class Relay(Response):
             "x-total-ms": now - began,
         }
         headers = self._report | {name: f"{span * 1000:.0f}" for name, span in spans.items()}
-        return [(name.encode(), v.encode()) for name, v in headers.items() if v.isprintable()]
+        return [(k.encode(), v.strip().encode()) for k, v in headers.items() if v.isprintable()]
 
 
 class MemoryRelay(Relay):
