@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -112,12 +113,12 @@ def test_status_shows_vault_model_server_agents_and_failures(profile):
     (profile.home / ".gemini").mkdir()
     with profile.open_vault() as vault:
         vault.remember("Use the queue.")
-        size = f"{vault.admin.status().size_bytes / 1e6:.1f} MB"
     for _ in range(2):
         failures.record("proxy", KeyError("Words of a memory."))
-    assert run("status").replace(str(profile.data), "HOME").replace(size, "SIZE") == snapshot("""\
+    shown = run("status").replace(str(profile.data), "HOME")
+    assert re.sub(r"[\d.]+ MB", "SIZE", shown) == snapshot("""\
 Vault     HOME/vault.db
-          1 memory, 0.3 MB
+          1 memory, SIZE
 Model     Xenova/all-MiniLM-L6-v2 (English only; keywords work in every language)
           0 of 1 passage embedded
 Server    Not running. The next prompt starts it.

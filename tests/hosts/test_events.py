@@ -116,6 +116,23 @@ def test_machines_and_subagents_get_nothing_and_store_nothing(hook):
     assert failures.recent() == []
 
 
+def test_a_programs_message_is_not_taken_for_the_users(hook):
+    hook.learn("Job 14 finished with exit 0 only after we raised its memory limit.")
+    assert hook.claude("UserPromptSubmit", prompt="[job 14 finished, exit 0]") == ""
+    assert hook.stored(session="s1", origin="person") == []
+
+
+def test_a_first_prompt_is_told_where_another_agent_left_off(hook, monkeypatch):
+    def ask(session):
+        return hook.command("codex", "UserPromptSubmit", session, prompt="Where were we?")
+
+    hook.learn()
+    monkeypatch.setenv("AFORESAID_BRIEF", "on")
+    assert "40-second" in ask("s1")
+    monkeypatch.setenv("AFORESAID_BRIEF", "off")
+    assert "40-second" not in ask("s2")
+
+
 def test_a_turn_that_failed_or_was_a_compaction_stores_no_answer(hook):
     idle = {
         "hook": "session.idle",
@@ -247,6 +264,7 @@ def test_the_hooks_environment_chooses_project_vault_and_exclusions(hook, profil
 
 def test_the_end_of_a_long_answer_is_found_and_the_block_fits_every_host(hook, monkeypatch):
     monkeypatch.setenv("AFORESAID_BUDGET_TOKENS", "50000")
+    monkeypatch.setenv("AFORESAID_BRIEF", "on")
     answer = "The build ran and nothing else happened. " * 75 + "The rollback flag is --undo-v2."
     hook.claude("Stop", session="earlier", last_assistant_message=answer)
     [memory] = hook.vault.list()

@@ -223,9 +223,10 @@ def test_an_upgrade_replaces_the_server_and_an_older_client_never_does(profile):
     assert (second.release, second.key) == (address.release(), first.key)
 
 
-def test_the_server_leaves_when_idle_when_settings_change_and_when_its_home_goes(profile):
+def test_the_server_leaves_when_its_home_or_vault_goes_when_settings_change_and_when_idle(profile):
     for make_it_leave in (
         lambda: shutil.rmtree(profile.data),
+        lambda: (profile.data / "vault.db").unlink(),
         lambda: (profile.data / "config.toml").write_text("idle_exit_s = 3"),
         lambda: None,
     ):

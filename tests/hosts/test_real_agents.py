@@ -130,3 +130,8 @@ def test_openclaws_plugin_lets_only_the_owner_use_the_memory_tools(profile, mode
     plugin = profile.home / ".openclaw/aforesaid-plugin/index.js"
     blocked = agent.run("node", "--input-type=module", "--eval", script, plugin)
     assert blocked.splitlines() == ["2 aforesaid__search", "unknown aforesaid__search"]
+
+
+def test_an_agent_can_start_the_mcp_server_that_connect_registers(profile, model):
+    agent = connected("gemini", profile, model)
+    assert "(stdio) - Connected" in agent.run("sh", "-c", "gemini mcp list 2>&1")

@@ -88,8 +88,8 @@ def _end_at_deadline(host: str, deadline_s: float, at_risk: _thread.LockType) ->
     try:
         time.sleep(deadline_s)
         is_safe = at_risk.acquire(timeout=_SPOOLING_GRACE_S)
-        fate = "waits in the spool" if is_safe else "may be lost"
-        _record(host, f"The hook gave up at its deadline of {deadline_s:g} s. The turn {fate}.")
+        loss = "" if is_safe else " Its turn may be lost."
+        _record(host, f"The hook gave up at its deadline of {deadline_s:g} s.{loss}")
     finally:
         os._exit(0)
 

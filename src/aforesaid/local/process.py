@@ -46,66 +46,94 @@ def serve(*, on_ready: Callable[[], None]) -> None:
             release=address.release(),
             socket=private.getsockname(),
         )
-        if settings.embedding != "off" and not settings.location.startswith(("http:", "https:")):
-            loading = threading.Thread(target=_load_model, args=(settings, vault), daemon=True)
-            loading.start()
-            loading.join(_MODEL_WAIT_S)
-        app = LocalApp(vault, calls, ours)
+        _load_model(settings, vault)
+        _Server(settings, vault, calls, ours).run([private, loopback], on_ready)
+
+
+class _Server:
+    """Uvicorn, and a thread that keeps house beside it."""
+
+    def __init__(self, settings: Settings, vault: Vault, calls: Calls, ours: Address) -> None:
+        self._settings, self._vault, self._calls, self._address = settings, vault, calls, ours
+        self._vault_file = _file_identity(settings.location)
+        self._app = LocalApp(vault, calls, ours)
         config = uvicorn.Config(
-            app, access_log=False, log_level="warning", timeout_graceful_shutdown=3, ws="none"
+            self._app, access_log=False, log_level="warning", timeout_graceful_shutdown=3, ws="none"
         )
-        server = uvicorn.Server(config)
+        self._uvicorn = uvicorn.Server(config)
 
-        def keep_house() -> None:
-            try:
-                while not server.started:
-                    time.sleep(0.01)
-                address.publish(ours)
-                on_ready()
-                while not server.should_exit and _is_wanted(settings, ours, app, vault):
-                    calls.drain()
-                    time.sleep(_ROUND_S)
-            finally:
-                server.should_exit = True
-
-        def withdraw() -> None:
-            if _is_published(ours):
+    def run(self, listeners: list[socket.socket], on_ready: Callable[[], None]) -> None:
+        # Uvicorn raises the signal again once it has shut down, and we have yet to close the vault.
+        signal.signal(signal.SIGTERM, lambda *_: self._leave())
+        threading.Thread(target=self._keep_house, args=(on_ready,), daemon=True).start()
+        try:
+            self._uvicorn.run(listeners)
+        finally:
+            if self._is_published():
                 Path(address.run_path("address")).unlink(missing_ok=True)
 
-        # Uvicorn raises the signal again once it has shut down, and we have yet to close the vault.
-        signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
-        threading.Thread(target=keep_house, name="housekeeping", daemon=True).start()
+    def _leave(self) -> None:
+        self._uvicorn.should_exit = True
+
+    def _keep_house(self, on_ready: Callable[[], None]) -> None:
         try:
-            server.run([private, loopback])
+            while not self._uvicorn.started:
+                time.sleep(0.01)
+            address.publish(self._address)
+            on_ready()
+            while not self._uvicorn.should_exit and self._is_current() and self._has_work():
+                self._calls.drain()
+                time.sleep(_ROUND_S)
+        except (AforesaidError, OSError) as error:
+            failures.record("local server", error)
         finally:
-            withdraw()
+            self._leave()
+
+    def _is_current(self) -> bool:
+        """Whether the home folder, the settings and the vault's file are as it found them."""
+        return (
+            self._is_published()
+            and Settings.load() == self._settings
+            and _file_identity(self._settings.location) == self._vault_file
+        )
+
+    def _is_published(self) -> bool:
+        published = address.read()
+        return published is not None and published.instance == self._address.instance
+
+    def _has_work(self) -> bool:
+        if self._app.idle_s < self._settings.idle_exit_s:
+            return True
+        if not _embeds(self._settings):
+            return False
+        status = self._vault.admin.status()
+        self._app.note_use()  # Counting is slow in a large vault, so it is not done every round.
+        is_stuck = status.index.degraded or status.background_failure
+        return not is_stuck and status.index.embedded < status.index.passages
+
+
+def _embeds(settings: Settings) -> bool:
+    return settings.embedding != "off" and not settings.location.startswith(("http:", "https:"))
 
 
 def _load_model(settings: Settings, vault: Vault) -> None:
+    def load() -> None:
+        try:
+            Embedders(settings).load(vault.admin.status().index.model)
+        except AforesaidError as error:
+            failures.record("model", f"Recall uses keywords alone. {error}")
+
+    if _embeds(settings):
+        loading = threading.Thread(target=load, daemon=True)
+        loading.start()
+        loading.join(_MODEL_WAIT_S)
+
+
+def _file_identity(location: str) -> int | None:
     try:
-        Embedders(settings).load(vault.admin.status().index.model)
-    except AforesaidError as error:
-        failures.record("model", f"Recall uses keywords alone. {error}")
-
-
-def _is_wanted(settings: Settings, ours: Address, app: LocalApp, vault: Vault) -> bool:
-    """False once its home folder is gone, its settings have changed or it has nothing to do."""
-    try:
-        if not _is_published(ours) or Settings.load() != settings:
-            return False
-        if app.idle_s < settings.idle_exit_s:
-            return True
-        status = vault.admin.status()
-        app.note_use()  # If it is to stay for the embedding, it need not count again so soon.
-    except AforesaidError:
-        return False  # Whoever needs a server next meets the same error, and records it.
-    is_stuck = settings.embedding == "off" or status.index.degraded or status.background_failure
-    return not is_stuck and status.index.embedded < status.index.passages
-
-
-def _is_published(ours: Address) -> bool:
-    published = address.read()
-    return published is not None and published.instance == ours.instance
+        return os.stat(os.path.expanduser(location)).st_ino
+    except OSError:
+        return None
 
 
 @contextlib.contextmanager
