@@ -119,11 +119,11 @@ class Admin:
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy the vault to a new file, while it stays in use."""
-        backups.backup(self._core, Path(path))
+        backups.backup(self._core, Path(checks.path(path, "The backup")))
 
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Go back to a backup, once it is found sound. What was erased since stays erased."""
-        backups.restore(self._core, Path(path))
+        backups.restore(self._core, Path(checks.path(path, "The backup")))
 
     def verify(self) -> list[str]:
         """What the database's integrity check finds wrong; nothing, if it is sound."""
@@ -139,7 +139,7 @@ class Admin:
 
     def use_model(self, name: str) -> None:
         """Switch the embedding model. Recall keeps working while the background embeds anew."""
-        indexing.use_model(self._core, name)
+        indexing.use_model(self._core, checks.required_label(name, "The model"))
         self._core.wake.set()
 
     def distill(self) -> Distilled:

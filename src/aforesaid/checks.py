@@ -1,6 +1,7 @@
 """Limits, and the checks that every argument passes on its way in."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar, get_args
@@ -40,6 +41,14 @@ def text(value: object, name: str) -> str:
     return storable(value)
 
 
+def texts(value: object, name: str) -> list[str]:
+    """A list of texts of any size, made storable."""
+    items = several(value, name)
+    if not all(isinstance(item, str) for item in items):
+        raise InvalidInputError(f"{name} must be a list of texts.")
+    return [storable(item) for item in items]
+
+
 def label(value: object, name: str) -> str | None:
     """A user, project, session or other opaque id. It is compared exactly, and never empty."""
     return None if value is None else required_label(value, name)
@@ -54,6 +63,17 @@ def required_label(value: object, name: str) -> str:
     if _UNSTORABLE.search(value):
         raise InvalidInputError(f"{name} holds a NUL or half a surrogate pair.")
     return value
+
+
+def path(value: object, name: str) -> str:
+    """A path or URL as text, with `~` expanded."""
+    given = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(given, str) or not given.strip() or "\0" in given:
+        raise InvalidInputError(f"{name} is empty or is no path: {value!r:.60}.")
+    expanded = os.path.expanduser(given)
+    if expanded.startswith("~"):
+        raise InvalidInputError(f"{name} starts with the home folder of an unknown user.")
+    return expanded
 
 
 def choice(value: object, name: str, choices: Collection[_Choice]) -> _Choice:

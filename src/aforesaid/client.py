@@ -133,7 +133,7 @@ class _RemoteAdmin(Admin):
         return replace(status, location=self._caller.connection.url)
 
     def backup(self, path: str | os.PathLike[str]) -> None:
-        target = Path(path).expanduser()
+        target = Path(checks.path(path, "The backup"))
         if target.exists():
             raise InvalidInputError(f"{target} exists already. Give the backup a new name.")
         try:
@@ -151,7 +151,7 @@ class _RemoteAdmin(Admin):
             raise StorageError(f"Cannot write {target}: {error.strerror}.") from error
 
     def restore(self, path: str | os.PathLike[str]) -> None:
-        source = Path(path).expanduser()
+        source = Path(checks.path(path, "The backup"))
         if not source.is_file():
             raise InvalidInputError(f"There is no backup at {source}.")
         with source.open("rb") as file:

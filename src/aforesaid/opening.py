@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 
-from aforesaid import moments
-from aforesaid.errors import InvalidInputError
+from aforesaid import checks, moments
 from aforesaid.runtime import Runtime
 from aforesaid.settings import Settings
 from aforesaid.spool import Spool
@@ -28,9 +27,7 @@ def open(
     `Settings.load()`, and `surface` is how the audit log names this caller.
     """
     settings = settings or Settings.load()
-    where = settings.location if location is None else os.fspath(location)
-    if not where.strip():
-        raise InvalidInputError("The vault's location is empty. Give a path or a URL, or none.")
+    where = checks.path(settings.location if location is None else location, "The vault's location")
     if key is None:
         key = settings.key_for(where)
     spool = Spool(replace(settings, vault=where, key=key))

@@ -24,8 +24,10 @@ class Retention:
             raise InvalidInputError(f"Retention takes 1 to {_MAX_DAYS} days, not {self.days!r}.")
         if self.kind is not None and self.kind not in KINDS:
             raise InvalidInputError(f"Unknown kind {self.kind!r}. Use one of {', '.join(KINDS)}.")
-        if self.project is not None and not self.project.strip():
-            raise InvalidInputError("A retention rule's project is empty. Name it or leave it out.")
+        if self.project is not None and not (
+            isinstance(self.project, str) and self.project.strip()
+        ):
+            raise InvalidInputError("A retention rule's project must be a name, or left out.")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -212,7 +212,7 @@ class Vault:
             turn=checks.label(turn, "turn"),
             opening=opening,
             horizon_turns=horizon_turns,
-            visible=[checks.storable(text) for text in visible],
+            visible=checks.texts(visible, "visible"),
         )
         return prompts.answer(core, scope, checked)
 

@@ -2,6 +2,9 @@
 
 from datetime import date, datetime
 
+import pytest
+
+import aforesaid
 from aforesaid import Retention
 from tests.support.talk import at, texts, user
 
@@ -45,3 +48,16 @@ def test_filters_on_ids_take_short_ids(vault):
     assert texts(vault.list(cites=old.short_id)) == ["New"]
     assert texts(vault.list(superseded_by=new.short_id, state="any")) == ["Old"]
     assert vault.list(cites=old.id[:1]) == []
+
+
+def test_arguments_of_the_wrong_type_get_our_own_error(vault):
+    for call in (
+        lambda: vault.recall("x", visible=[None]),
+        lambda: vault.admin.backup(None),
+        lambda: vault.admin.restore("~no-such-user/backup.db"),
+        lambda: vault.admin.use_model(None),
+        lambda: Retention(days=1, project=5),
+        lambda: aforesaid.open("a\0b"),
+    ):
+        with pytest.raises(aforesaid.InvalidInputError):
+            call()

@@ -16,7 +16,7 @@ _BATCH = 1000
 def backup(core: Core, target: Path) -> None:
     """Copy the vault to a new file."""
     core.flush_backlog()
-    core.database.backup(target.expanduser())
+    core.database.backup(target)
     with core.database.write() as tx:
         core.record(tx, "backed_up", None)
 
@@ -24,7 +24,7 @@ def backup(core: Core, target: Path) -> None:
 def restore(core: Core, source: Path) -> None:
     """Replace the vault's memories with a backup's."""
     core.flush_backlog()
-    core.database.restore(source.expanduser(), partial(_carry_over, core))
+    core.database.restore(source, partial(_carry_over, core))
     erase.purge(core)
     core.wake.set()
 

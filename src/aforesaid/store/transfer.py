@@ -17,29 +17,26 @@ def _quietly(part: str, rows: int) -> None:
     pass
 
 
-def copy(
-    source: Database,
-    target: Database,
-    *,
-    replace: bool = False,
-    progress: Progress = _quietly,
-) -> dict[str, int]:
-    """Copy a snapshot and read it back, all in one transaction. Returns the rows in each table.
-
-    The target must never have been used, unless it is to be replaced.
-    """
+def copy(source: Database, target: Database, *, progress: Progress = _quietly) -> dict[str, int]:
+    """Copy a snapshot to a vault that was never used. Returns the rows in each table."""
     with source.read() as old, target.write() as new:
-        if not replace and (memories.any_at_all(new) or audit.last_number(new)):
+        if memories.any_at_all(new) or audit.last_number(new):
             raise InvalidInputError(
                 f"{target.location} has been used already. Copy to a new vault, or join the two "
                 "with `aforesaid export` and `aforesaid import`."
             )
-        counts = {}
-        for table, columns in sorted(old.tables().items()):
-            if table not in _NOT_COPIED:
-                counts[table] = _copy_table(old, new, table, columns, progress)
-        new.skip_used_numbers()
-        rebuild_finder(new, progress)
+        return overwrite(old, new, progress)
+
+
+def overwrite(old: Transaction, new: Transaction, progress: Progress = _quietly) -> dict[str, int]:
+    """Replace one vault's rows with another's, and read them back."""
+    counts = {
+        table: _copy_table(old, new, table, columns, progress)
+        for table, columns in sorted(old.tables().items())
+        if table not in _NOT_COPIED
+    }
+    new.skip_used_numbers()
+    rebuild_finder(new, progress)
     return counts
 
 

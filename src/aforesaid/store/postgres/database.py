@@ -87,9 +87,13 @@ class PostgresDatabase:
         with (
             tempfile.TemporaryDirectory() as folder,
             closing(open_copy(source, Path(folder) / "staged.db")) as staged,
+            self.write() as live,
         ):
+            # Every writer waits from here on, so `prepare` misses no erasure.
+            live.run("SELECT FROM partitions WHERE vault = :vault ORDER BY id FOR UPDATE")
             prepare(staged)
-            transfer.copy(staged, self, replace=True)
+            with staged.read() as backup:
+                transfer.overwrite(backup, live)
 
     def close(self) -> None:
         if not self._closed:

@@ -102,13 +102,18 @@ class SqliteDatabase:
             connection.pragma("journal_mode", "DELETE")
 
     def restore(self, source: Path, prepare: Callable[[Database], None]) -> None:
-        with _staged(self.path) as staged, closing(open_copy(source, staged)) as copy:
-            prepare(copy)
-            with self._own_writer(_LOCK_WAIT_MS) as live:
-                live.pragma("synchronous", "FULL")
-                _outrun(copy._writer, live)
-                with live.backup("main", copy._writer, "main") as pages:
-                    pages.step()
+        with (
+            _staged(self.path) as staged,
+            closing(open_copy(source, staged)) as copy,
+            self._own_writer(_LOCK_WAIT_MS) as live,
+        ):
+            live.pragma("synchronous", "FULL")
+            with live.backup("main", copy._writer, "main") as pages:
+                pages.step(0)  # This takes the write lock, so `prepare` misses no erasure.
+                prepare(copy)
+                with self.read() as tx:
+                    _outrun(copy._writer, tx.connection)
+                pages.step()
         self.purge()
 
     def close(self) -> None:
