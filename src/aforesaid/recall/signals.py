@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cache
+from operator import sub
 from typing import TypeAlias
 
 from aforesaid.moments import from_micros
@@ -133,10 +134,13 @@ def _conversation(
             for reply, passage in zip(replies, passages, strict=True)
         ],
     }
-    for cue in ("reply", "why", "self"):
-        if cue in query.cues:
-            columns[f"reply_for_{cue}"] = replies
-            break
+    if "reply" in query.cues:
+        columns["reply_wanted"] = replies
+    elif "why" in query.cues:
+        columns["reply_for_why"] = replies
+    elif "self" in query.cues:
+        # Advice is no evidence about the person who asks. A report of work done may be.
+        columns["advice_for_self"] = list(map(sub, replies, columns["reply_reports"]))
     return columns
 
 
