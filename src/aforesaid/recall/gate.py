@@ -54,9 +54,9 @@ def evidence_of(pool: Pool, best: Sequence[Ranked]) -> dict[str, float]:
     held = [pool.candidates[entry.passage.id].held for entry in best]
     evidence = {
         "base": 1.0,
-        "size": math.log10(rarity.passages + 10),
+        # How the best of so many chance matches grows.
+        "size": math.sqrt(2 * math.log(rarity.passages + 10)),
         "words": most("words"),
-        "words_session": most("words_session"),
         "words_known": rarity.share(rarity.counts),
         "words_count": math.log1p(max(map(len, held))),
         "prompt_length": math.log1p(min(len(query.terms), 12)),
@@ -65,17 +65,17 @@ def evidence_of(pool: Pool, best: Sequence[Ranked]) -> dict[str, float]:
         "dated": most("said_near"),
     }
     evidence |= {
-        f"asks_{cue}": float(cue in query.cues) for cue in ("past", "advice", "reply", "self")
+        f"asks_{cue}": float(cue in query.cues) for cue in ("advice", "recollects", "self")
     }
     if pool.meaning:
         evidence |= {
             "cosine": most("cosine"),
-            "cosine_own": most("cosine", own),
+            "cosine_prefers": most("cosine", [entry for entry in own if entry.signal("prefers")]),
+            "cosine_personal": most("cosine", [entry for entry in own if entry.signal("personal")]),
             "taste_cosine": most("taste_cosine"),
-            "background": pool.meaning.background,
         }
     if pool.mode == "tokens":
-        evidence |= {name: most(name) for name in ("late_even", "late_before", "late_peak")}
+        evidence["late_before"] = most("late_before")
     return evidence
 
 
@@ -88,7 +88,7 @@ def _decisive(pool: Pool, best: Sequence[Ranked]) -> str | None:
             return "a memory holds an identifier from the prompt"
     if query.is_bare and query.terms and any(len(h) == len(pool.weights) for h in held):
         return "a memory holds every word of the prompt"
-    asks_when = "past" in query.cues or "what" in query.text.lower()
+    asks_when = not query.cues.isdisjoint({"past", "recollects"}) or query.is_bare
     from_then = any(entry.signal("said_then") or entry.signal("speaks_of_then") for entry in best)
     if asks_when and from_then and len(query.terms) <= _WHEN_ALONE_TERMS:
         return "the prompt asks about a time of which there are memories"

@@ -10,7 +10,7 @@ from aforesaid.errors import UnavailableError
 from aforesaid.recall import models
 from aforesaid.recall.analyser import codes
 from aforesaid.recall.passages import indexed_text, joined, split, spoken
-from aforesaid.recall.periods import mentions
+from aforesaid.recall.periods import nearest
 from aforesaid.recall.status import IndexStatus
 from aforesaid.recall.traits import NOT_ENGLISH, traits_of
 from aforesaid.store import passages, vectors
@@ -109,7 +109,7 @@ def _passages(row: Stored, last_places: dict[int, int]) -> list[passages.NewPass
     memory, text, place, found = row.memory, indexed_text(row.memory), row.place or 0, []
     for start, stop in split(text):
         part = text[start:stop]
-        days = next(mentions(part, memory.said_at.date()), None)
+        days = nearest(part, memory.said_at.date())
         terms = codes(spoken(memory.speaker, part))
         distinct = set(terms)
         new = sum(place - last_places.get(term, -inf) > _NEW_AFTER_MESSAGES for term in distinct)
@@ -121,8 +121,8 @@ def _passages(row: Stored, last_places: dict[int, int]) -> list[passages.NewPass
                 stop=stop,
                 traits=traits_of(part),
                 novelty=100 * new // (len(distinct) + 2),
-                first_day=days[0].first.toordinal() if days else None,
-                last_day=days[0].last.toordinal() if days else None,
+                first_day=days.first.toordinal() if days else None,
+                last_day=days.last.toordinal() if days else None,
                 terms=terms,
             )
         )

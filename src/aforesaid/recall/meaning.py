@@ -66,11 +66,6 @@ class Meaning:
         """Whether late interaction is possible."""
         return bool(self._words)
 
-    @property
-    def background(self) -> float:
-        """The query's cosine with the user's average passage."""
-        return float(self._query @ self._average)
-
     def set_background(self, sample: Sequence[bytes]) -> None:
         """Learn what the user's passages are like in general."""
         self._average = self._units(sample).sum(axis=0) / (len(sample) + _SAMPLE_PRIOR)

@@ -1,5 +1,6 @@
 """Choose what goes into the block, and how much of each."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from aforesaid.inject import Block, Section
@@ -19,6 +20,8 @@ _LEADERS = 2
 """How many of the best are quoted at length."""
 _SHORT_CHARS, _LEAST_CHARS = 270, 100
 _MISFITS = 6
+_LINE_CHARS = 25
+_THRIFT = 1.0
 
 
 def add_standing(block: Block, quoter: Quoter, notes: Sequence[Memory]) -> None:
@@ -54,22 +57,25 @@ class Packer:
 
     def fill(self, ranked: Sequence[Ranked]) -> None:
         """Add memories in order, each with what must not be missing beside it."""
-        misfits = 0
-        for position, entry in enumerate(ranked):
-            if entry.score < ranked[0].score - _FAR_BEHIND or misfits == _MISFITS:
-                break
-            if self._is_redundant(entry):
-                continue
-            # The newest word goes in first, so that an old value never stands alone.
-            newer = relations.updates(self._pool, entry, ranked)[:1]
-            if not all(self._add(update, _SHORT_CHARS) for update in newer):
-                misfits += 1
-                continue
+        worthy = [entry for entry in ranked if entry.score >= ranked[0].score - _FAR_BEHIND]
+        for entry in worthy[:_LEADERS]:
             sizes = (EXCERPT_CHARS, _SHORT_CHARS, _LEAST_CHARS)
-            if not self._add(entry, *(sizes if position < _LEADERS else sizes[1:2])):
-                misfits += 1
-            elif position < _LEADERS and (request := _request_of(entry, ranked)):
-                self._add(request, _SHORT_CHARS)
+            if self._add_current(entry, ranked, sizes):
+                changes = relations.announcement(self._pool, entry, ranked)
+                for companion in (*changes, *_request_of(entry, ranked)):
+                    self._add_current(companion, ranked, (_SHORT_CHARS,))
+        misfits = 0
+        for entry in sorted(worthy[_LEADERS:], key=_worth, reverse=True):
+            misfits += not self._add_current(entry, ranked, (_SHORT_CHARS,))
+            if misfits == _MISFITS:
+                break
+
+    def _add_current(self, entry: Ranked, ranked: Sequence[Ranked], sizes: Sequence[int]) -> bool:
+        """Add a memory after the newest word on its matter, so that it never stands alone."""
+        if self._is_redundant(entry):
+            return True
+        newest = relations.updates(self._pool, entry, ranked)[:1]
+        return all(self._add(update, *sizes) for update in newest) and self._add(entry, *sizes)
 
     def _is_redundant(self, entry: Ranked) -> bool:
         text = self._memories[entry.passage.seq].text
@@ -92,13 +98,19 @@ class Packer:
         return True
 
 
-def _request_of(entry: Ranked, ranked: Sequence[Ranked]) -> Ranked | None:
-    """The message that a reply answers."""
+def _worth(entry: Ranked) -> float:
+    """The log of a memory's odds for each byte that it takes."""
+    chars = min(entry.passage.stop - entry.passage.start, _SHORT_CHARS)
+    return entry.score - _THRIFT * math.log(chars + _LINE_CHARS)
+
+
+def _request_of(entry: Ranked, ranked: Sequence[Ranked]) -> list[Ranked]:
+    """The message that a reply answers, if this is a reply."""
     reply = entry.passage
     if not is_reply(reply) or reply.place is None:
-        return None
+        return []
     before = (reply.thread, reply.place - 1)
-    return next((r for r in ranked if (r.passage.thread, r.passage.place) == before), None)
+    return [other for other in ranked if (other.passage.thread, other.passage.place) == before]
 
 
 def _plain(text: str) -> str:

@@ -55,10 +55,16 @@ _Reader: TypeAlias = Callable[[re.Match[str], date], list[Period]]
 
 def periods(text: str, today: date) -> list[Period]:
     """The periods named in `text`, as meant by someone who speaks on `today`."""
-    return [period for readings in mentions(text, today) for period in readings]
+    return [period for readings in _mentions(text, today) for period in readings]
 
 
-def mentions(text: str, today: date) -> Iterator[list[Period]]:
+def nearest(text: str, today: date) -> Period | None:
+    """Of the times that `text` mentions, the one that is closest to `today`."""
+    likeliest = (readings[0] for readings in _mentions(text, today))
+    return min(likeliest, key=Period(today, today).gap, default=None)
+
+
+def _mentions(text: str, today: date) -> Iterator[list[Period]]:
     """For each mention of a time, the periods that it may mean, the likeliest first."""
     text = text.lower()
     if not _HINT.search(text):

@@ -41,13 +41,16 @@ _CUES = {
     r"|\byour (?:\w+ )?(?:answer|advice|suggestion|recommendation)|\bremind me\b"
     r"|\b(?:previous|last|earlier) (?:chat|conversation|discussion)",
     "self": r"\b(?:i|my|me)\b",
-    "past": r"\b(?:we|our|my|did|again|earlier|previous|last|current|currently|still)\b",
+    "past": r"\b(?:did|was|again|earlier|previous|last|happened)\b",
     "now": r"\b(?:now|current|currently|latest|still|these days|most recent)",
+    "recollects": r"\b(?:did|have|had|was|were|am) (?:i|we|you|my|our)\b|\b(?:do|are|don't) we\b"
+    r"|(?<!how )(?<!what )(?<!where )\bdo i\b"
+    r"|^(?:what|when|where|who|which|how)\b[^.?]*\b(?:my|our)\b",
     "when": r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year|time)\b"
     r"|\bhow many (?:day|week|month|year)s\b",
     "amount": r"\bhow (?:many|much|often|old)\b",
     "why": r"\bwhy\b|\breason|\bcaus",
-    "advice": r"\b(?:recommend|suggest|advice|advise|tips|ideas|best|good)"
+    "advice": r"\b(?:recommend|suggest|advice|advise|tips|ideas|best|good|options)"
     r"|\b(?:should i|i should|for me)\b",
 }
 _CUE_PATTERNS = {cue: re.compile(pattern) for cue, pattern in _CUES.items()}

@@ -15,6 +15,7 @@ _STEP = 0.001
 _ECHOED = 0.75
 """The share of a statement's terms that a reply must repeat to be its echo."""
 _SAME_MATTER_WORDS, _SAME_MATTER_COSINE = 0.5, 0.6
+_NEAR_MATTER_COSINE = 0.35
 _NEAR_TIE = 1.0
 
 
@@ -57,13 +58,31 @@ def updates(pool: Pool, old: Ranked, others: Sequence[Ranked]) -> list[Ranked]:
     found = [
         entry
         for entry in others
-        if (entry.passage.said_at, entry.passage.seq) > (was.said_at, was.seq)
-        and entry.passage.speaker == was.speaker
-        and is_reply(entry.passage) <= is_reply(was)
-        and entry.passage.traits & traits.STATES
-        and _is_same_matter(pool, was, entry.passage)
+        if _may_revise(entry.passage, was) and _is_same_matter(pool, was, entry.passage)
     ]
     return sorted(found, key=lambda entry: (-entry.passage.said_at, -entry.passage.seq))
+
+
+def announcement(pool: Pool, old: Ranked, others: Sequence[Ranked]) -> list[Ranked]:
+    """The best later word of a change that may concern this memory, though worded otherwise."""
+    was, asked = old.passage, pool.candidates[old.passage.id].held
+    return [
+        entry
+        for entry in others
+        if entry.passage.traits & traits.CHANGES
+        and _may_revise(entry.passage, was)
+        and asked & pool.candidates[entry.passage.id].held
+        and pool.cosine_between(was.id, entry.passage.id) >= _NEAR_MATTER_COSINE
+    ][:1]
+
+
+def _may_revise(new: Passage, old: Passage) -> bool:
+    return (
+        (new.said_at, new.seq) > (old.said_at, old.seq)
+        and new.speaker == old.speaker
+        and is_reply(new) <= is_reply(old)
+        and bool(new.traits & traits.STATES or new.traits & traits.CHANGES)
+    )
 
 
 def _is_statement(passage: Passage) -> bool:
