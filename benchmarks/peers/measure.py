@@ -4,8 +4,9 @@
 
 Each vault is compared with the peers' stores of its size. Products run one after another. A search
 includes embedding its question, and all get the same questions in the same order, but a slow one
-gets through fewer. "Cold" runs from the start of a process to its first answer, with the files in
-the page cache. Ingest goes into an empty store, and a turn is two messages.
+gets through fewer: raise `--seconds` before quoting its p95. "Cold" runs from the start of a
+process to its first answer, with the files in the page cache. Ingest goes into an empty store, and
+a turn is two messages.
 """
 
 import argparse

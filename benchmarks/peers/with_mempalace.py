@@ -50,6 +50,7 @@ class Store:
         for message in messages:
             if self._write_and_compare(message) > 1:  # Both shapes have now been seen.
                 break
+        _skip_keyword_deletes()
         drawers = get_collection(self._path)
         for batch in batches(messages, 2000):
             rows = {id: row for message in batch for id, row in self._rows(message).items()}
@@ -125,3 +126,11 @@ def _use_model(folder: Path) -> None:
         return forward(documents, batch_size)
 
     function._forward = forward_unpadded
+
+
+def _skip_keyword_deletes() -> None:
+    """For each row, `sqlite_exact` scans its keyword table for an older one. A load has none."""
+    from mempalace.backends.sqlite_exact import SQLiteExactCollection
+
+    insert = "INSERT INTO docs_fts(collection_id, doc_id, document) VALUES (?, ?, ?)"
+    SQLiteExactCollection._replace_fts = lambda self, cursor, *row: cursor.execute(insert, row)

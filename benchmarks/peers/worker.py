@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.peers.job import Folder, Message, Store, batches
 
 _WARM_UP = 2
-_FEWEST_TIMINGS = 10
+_FEWEST_TIMINGS = 5
 
 
 def load(store: Store, folder: Folder, *, messages: int) -> dict:
