@@ -140,7 +140,7 @@ def add_twins(vault: aforesaid.Vault, copies: int) -> None:
             moved |= {"thread": f"thread + {copy}", "user_id": f"user_id || '-{copy}'"}
             for table, original in TWINNED.items():
                 own = [count for c, count in last.items() if NUMBERED[c] == (table, "id")]
-                moved["id"] = f"id + {copy * own[0]}" if own else f"'{copy:02}' || substr(id, 3)"
+                moved["id"] = f"id + {copy * own[0]}" if own else f"id || '{copy}'"
                 columns = tables[table]
                 tx.run(
                     f"""INSERT INTO {table} (vault, {", ".join(columns)})
