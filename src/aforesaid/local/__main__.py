@@ -18,6 +18,8 @@ _PATIENCE_S = 6.0
 def main() -> None:
     """Serve until idle or told to stop, unless a better server is there already."""
     os.umask(0o077)
+    # Ranking multiplies small matrices, and BLAS threads would only spin on the agent's cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     start_lock = open(int(sys.argv[1]), "ab")  # noqa: SIM115
     try:
         if server_lock := _take_over():
