@@ -35,7 +35,7 @@ _FOREIGN_PAIRS = (
     ("Wann kommt das Paket?", "Die Lieferung soll am Freitag eintreffen."),
     ("Какой фильм они смотрели?", "Вчера мы ходили в кино на новую комедию."),
 )
-_DEFAULT_LEAD = Gain(vector=0.35, tokens=0.2)
+_DEFAULT_LEAD = Gain(vector=0.32, tokens=0.23)
 """By how much the default model scores a question's own answer above the others."""
 
 

@@ -85,7 +85,11 @@ class LocalEmbedder:
                 groups.append([])
             groups[-1].append(id)
             was_letter = is_letter
-        return [word for group in groups for word in [self._tokenizer.decode(group)] * len(group)]
+        return [
+            word
+            for group in groups
+            for word in [self._tokenizer.decode(group).strip()] * len(group)
+        ]
 
     def _shape(self, id: int) -> tuple[bool, bool]:
         """Whether a token opens a word, and whether it is of a script that spaces its words."""

@@ -74,9 +74,14 @@ def codes(text: str) -> list[int]:
 
 
 def identifiers(text: str) -> list[str]:
-    """The whole terms of the words that are code: `retry_max`, `getUser`, `a/b.py`, `E-4417`."""
-    words = (match[0] for match in _TOKEN.finditer(text) if not match["unspaced"])
-    return [term for word in words if _IS_CODE.search(word) for term in _word_terms(word)[:1]]
+    """The whole terms of the words that are code: `retry_max`, `getUser`, `--dry-run`."""
+    return [
+        term
+        for match in _TOKEN.finditer(text)
+        if not match["unspaced"]
+        and (_IS_CODE.search(match[0]) or text.endswith("--", 0, match.start()))
+        for term in _word_terms(match[0])[:1]
+    ]
 
 
 def is_unspaced(text: str) -> bool:

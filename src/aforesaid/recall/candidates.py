@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from aforesaid.moments import to_micros
 from aforesaid.recall import analyser
+from aforesaid.recall.periods import Period
 from aforesaid.recall.query import Query, Rarity
 from aforesaid.recall.weights import Mode
 from aforesaid.store import passages, vectors
@@ -22,7 +23,8 @@ _FOUND = 200
 """How many passages each search returns, before repeats are dropped."""
 _SEEDS = 60
 _REPLY_SEEDS = 20
-_POSTINGS = 6000
+_COPIES = 3
+_POSTINGS = 4000
 """The most postings that a search reads; the commonest terms go first."""
 _MAX_TERMS = 24
 _SAMPLE = 96
@@ -89,9 +91,7 @@ class Pool:
 
     def cosine_between(self, one: int, other: int) -> float:
         """How alike two candidate passages are; 0 if either has no vector."""
-        if self.meaning is None or one not in self._vectors or other not in self._vectors:
-            return 0.0
-        return self.meaning.between(self._vectors[one], self._vectors[other])
+        return self.meaning.between(one, other) if self.meaning else 0.0
 
     def seed(self, at_least: int) -> None:
         """Add the best by keyword and by vector, overall and within the days that are named."""
@@ -102,14 +102,9 @@ class Pool:
             # Replies have crowded out what people said, which may be where it all came from.
             self._search(replace(scope, filters={**scope.filters, "origin": "person"}), 0.5)
         for period in self.query.periods[:2]:
-            zone, filters = self.query.now.tzinfo, self._scope.filters
-            since = to_micros(datetime.combine(period.first, time(), zone))
-            until = to_micros(datetime.combine(period.last, time.max, zone) + _TOLD_WITHIN)
-            window = {
-                "since": max(since, filters.get("since", since)),
-                "until": min(until, filters.get("until", until)),
-            }
-            self._search(replace(self._scope, filters={**filters, **window}), 0.5)
+            self._search(self._during(period, _TOLD_WITHIN), 0.5)
+            if self.meaning is None:  # "What did we do yesterday?" shares no word with its answer.
+                self._add(passages.latest(self._tx, self._during(period), _REPLY_SEEDS))
 
     def widen(self, seqs: Sequence[int]) -> None:
         """Add the messages around these."""
@@ -118,6 +113,16 @@ class Pool:
                 self._tx, self._scope, seqs, reach=_REACH, within_chars=_NEIGHBOUR_CHARS
             )
         )
+
+    def _during(self, period: Period, longer: timedelta = timedelta()) -> Scope:
+        zone, filters = self.query.now.tzinfo, self._scope.filters
+        since = to_micros(datetime.combine(period.first, time(), zone))
+        until = to_micros(datetime.combine(period.last, time.max, zone) + longer)
+        window = {
+            "since": max(since, filters.get("since", since)),
+            "until": min(until, filters.get("until", until)),
+        }
+        return replace(self._scope, filters={**filters, **window})
 
     def _search(self, scope: Scope, share: float) -> bool:
         """Add what the two searches find, and say whether either had more to give."""
@@ -161,11 +166,12 @@ class Pool:
 def _varied(found: Sequence[Passage], share: float) -> list[Passage]:
     """The first few of each sort, so that neither repeats nor long replies crowd the rest out."""
     room = {True: _REPLY_SEEDS * share, False: _SEEDS * share}
-    copies: Counter[bytes] = Counter()
+    copies: Counter[tuple[bool, bytes]] = Counter()
     kept = []
     for passage in found:
-        copies[passage.packed_terms] += 1
-        if copies[passage.packed_terms] <= 3 and room[is_reply(passage)] > 0:
-            room[is_reply(passage)] -= 1
+        sort = is_reply(passage)
+        copies[sort, passage.packed_terms] += 1
+        if copies[sort, passage.packed_terms] <= _COPIES and room[sort] > 0:
+            room[sort] -= 1
             kept.append(passage)
     return kept

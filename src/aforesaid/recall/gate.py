@@ -11,6 +11,10 @@ from aforesaid.recall.weights import GATE
 
 _WEIGHED = 10
 _RARE_IDENTIFIER_CHARS = 6
+_FITTED_ROOM, _SLOWER = 3.9, 0.6
+"""The weights were fitted on up to 2,000 passages; the slope beyond was measured at 30,000."""
+_LONG_PROMPT_WORDS = 12
+_WORDS_A_BIGRAM = 0.25
 _WHEN_ALONE_TERMS = 4
 """A prompt that names a day and has no more terms than this asks what happened then."""
 
@@ -52,14 +56,17 @@ def evidence_of(pool: Pool, best: Sequence[Ranked]) -> dict[str, float]:
         return max((entry.signal(name) for entry in among), default=0.0)
 
     held = [pool.candidates[entry.passage.id].held for entry in best]
+    length = sum(
+        _WORDS_A_BIGRAM if analyser.is_unspaced(term) else stress
+        for term, stress in query.terms.items()
+    )
     evidence = {
         "base": 1.0,
-        # How the best of so many chance matches grows.
-        "size": math.sqrt(2 * math.log(rarity.passages + 10)),
+        "size": _room_for_chance(rarity.passages),
         "words": most("words"),
         "words_known": rarity.share(rarity.counts),
-        "words_count": math.log1p(max(map(len, held))),
-        "prompt_length": math.log1p(min(len(query.terms), 12)),
+        "words_count": math.log1p(max(map(len, held)) * length / (len(query.terms) or 1)),
+        "prompt_length": math.log1p(min(length, _LONG_PROMPT_WORDS)),
         "speaker": float(bool(pool.named_speakers())),
         "taste": most("says_taste"),
         "dated": most("said_near"),
@@ -77,6 +84,12 @@ def evidence_of(pool: Pool, best: Sequence[Ranked]) -> dict[str, float]:
     if pool.mode == "tokens":
         evidence["late_before"] = most("late_before")
     return evidence
+
+
+def _room_for_chance(passages: int) -> float:
+    """Grows as the greatest of so many normal variables does, and more slowly in a large vault."""
+    room = math.sqrt(2 * math.log(passages + 10))
+    return min(room, _FITTED_ROOM + _SLOWER * (room - _FITTED_ROOM))
 
 
 def _decisive(pool: Pool, best: Sequence[Ranked]) -> str | None:

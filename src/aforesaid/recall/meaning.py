@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import numkong
 import numpy as np
 
 from aforesaid.embed import Embedder, Embedding
@@ -52,8 +53,11 @@ class Meaning:
         self._query = embedding.vector * embedder.gain.vector
         self._average = np.zeros_like(self._query)
         self._rarity = rarity
+        self._compared: dict[int, Floats] = {}
         words = embedding.words
-        kept = [i for i, word in enumerate(words) if word.isalnum()][:_MAX_QUERY_TOKENS]
+        kept = [i for i, word in enumerate(words) if word.isalpha() or _codes(word)][
+            :_MAX_QUERY_TOKENS
+        ]
         self._words = [words[i] for i in kept]
         self._tokens = np.empty((0, SIGN_BITS), np.float32)
         if embedding.tokens is not None:
@@ -72,13 +76,13 @@ class Meaning:
 
     def nearest_first(self, vectors: Mapping[int, bytes]) -> list[int]:
         """These passages, by their exact cosine with the query."""
-        ids, cosines = list(vectors), self._units(vectors.values()) @ self._query
+        ids, cosines = list(vectors), _dots(self._units(vectors.values()), self._query)
         return [ids[i] for i in np.argsort(-cosines, kind="stable")]
 
-    def between(self, one: bytes, other: bytes) -> float:
-        """The cosine of two stored vectors."""
-        first, second = self._units([one, other])
-        return float(first @ second)
+    def between(self, one: int, other: int) -> float:
+        """The cosine of two passages that were compared with the query; 0 if one has no vector."""
+        first, second = self._compared.get(one), self._compared.get(other)
+        return 0.0 if first is None or second is None else float(first @ second)
 
     def compare(
         self,
@@ -88,7 +92,10 @@ class Meaning:
     ) -> dict[int, Likeness]:
         """The likeness of passages. One that has no vector yet is judged by the terms it holds."""
         units = self._units(vectors.values())
-        pairs = zip((units @ self._query).tolist(), (units @ self._average).tolist(), strict=True)
+        self._compared.update(zip(vectors, units, strict=True))
+        pairs = zip(
+            _dots(units, self._query).tolist(), _dots(units, self._average).tolist(), strict=True
+        )
         cosines, tokens = dict(zip(vectors, pairs, strict=True)), self._token_matches(signs)
         found = {}
         for id, terms in held.items():
@@ -152,9 +159,13 @@ class Meaning:
         width = self._tokens.shape[1]
         row_bytes = -(-width // 8)
         packed = np.frombuffer(b"".join(signs.values()), np.uint8).reshape(-1, row_bytes)
-        products = np.unpackbits(packed, axis=1, count=width).astype(np.float32) @ self._tokens.T
+        bits = np.unpackbits(packed, axis=1, count=width).view(np.int8)
+        step = np.abs(self._tokens).max() / 127
+        tokens = np.rint(self._tokens / step).astype(np.int8)
+        products = np.empty((len(bits), len(tokens)), np.float32)
+        numkong.cdist(bits, tokens, metric="dot", out=products)
         starts = np.cumsum([0, *(len(blob) // row_bytes for blob in signs.values())])[:-1]
-        best = 2 * np.maximum.reduceat(products, starts) - self._tokens.sum(axis=1)
+        best = step * (2 * np.maximum.reduceat(products, starts) - tokens.sum(1, np.float32))
         return dict(zip(signs, best, strict=True))
 
     def _guess_cosines(self, held: frozenset[int]) -> tuple[float, float]:
@@ -170,6 +181,12 @@ class Meaning:
 @lru_cache(maxsize=16384)
 def _codes(word: str) -> tuple[int, ...]:
     return tuple(analyser.codes(word))
+
+
+def _dots(rows: Floats, vector: Floats) -> Floats:
+    # Not `@`: at this size BLAS wakes its threads, which then spin on the cores that embed.
+    dots: Floats = np.einsum("ij,j->i", rows, vector)
+    return dots
 
 
 def _shares(weights: Floats) -> Floats:

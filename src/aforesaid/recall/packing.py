@@ -14,14 +14,15 @@ _STANDING_SHARE, _BRIEF_SHARE = 0.5, 0.4
 """The most that each takes of the room that is left when its turn comes."""
 _BRIEF_CHARS = 280
 
-_FAR_BEHIND = 6.0
+_FAR_BEHIND = 7.0
 """A memory whose score trails the best by this much is not worth its tokens."""
 _LEADERS = 2
 """How many of the best are quoted at length."""
 _SHORT_CHARS, _LEAST_CHARS = 270, 100
-_MISFITS = 6
-_LINE_CHARS = 25
-_THRIFT = 1.0
+_MISFITS = 4
+_LINE_CHARS = 20
+_THRIFT = 1.3
+"""How much a short quotation is preferred to a long one of the same score."""
 
 
 def add_standing(block: Block, quoter: Quoter, notes: Sequence[Memory]) -> None:
@@ -66,7 +67,8 @@ class Packer:
                     self._add_current(companion, ranked, (_SHORT_CHARS,))
         misfits = 0
         for entry in sorted(worthy[_LEADERS:], key=_worth, reverse=True):
-            misfits += not self._add_current(entry, ranked, (_SHORT_CHARS,))
+            if _chars(entry) <= self._block.free_bytes:
+                misfits += not self._add_current(entry, ranked, (_SHORT_CHARS,))
             if misfits == _MISFITS:
                 break
 
@@ -100,8 +102,12 @@ class Packer:
 
 def _worth(entry: Ranked) -> float:
     """The log of a memory's odds for each byte that it takes."""
-    chars = min(entry.passage.stop - entry.passage.start, _SHORT_CHARS)
-    return entry.score - _THRIFT * math.log(chars + _LINE_CHARS)
+    return entry.score - _THRIFT * math.log(_chars(entry))
+
+
+def _chars(entry: Ranked) -> int:
+    """About how long its line in the block would be."""
+    return min(entry.passage.stop - entry.passage.start, _SHORT_CHARS) + _LINE_CHARS
 
 
 def _request_of(entry: Ranked, ranked: Sequence[Ranked]) -> list[Ranked]:

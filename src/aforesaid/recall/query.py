@@ -35,6 +35,7 @@ _POINTS_BACK = re.compile(
     r"|\b(?:same|it|that|those|them|this|these|other|too|again|there|instead|as well)\b",
     re.IGNORECASE,
 )
+_ASKS_MORE = re.compile(r"\b(?:same|other|why|as well)\b", re.IGNORECASE)
 _CUES = {
     "reply": r"\b(?:you(?:'ve| had| have)?|did you) (?:\w+ly )?(?:said|say|told|tell|gave|give"
     r"|wrote|write|made|\w+ed|suggest|recommend|mention)\b(?<!would you recommend)"
@@ -119,7 +120,7 @@ def understand(prompt: str, *, now: datetime, previous: str | None = None) -> Qu
     elif previous and len(own) <= _FOLLOW_UP_TERMS and _POINTS_BACK.search(text):
         earlier = _focus(previous[-_READ_CHARS:])
         extra = dict.fromkeys(analyser.terms(earlier), _BORROWED)
-        is_chatter = is_chatter and not text.lower().startswith("why")
+        is_chatter = is_chatter and not _ASKS_MORE.search(text)
         text = f"{text} {earlier}"
     plain = text.lower().replace("’", "'")
     return Query(

@@ -12,7 +12,7 @@ _WIDENED = 30
 """How many of the best messages bring their neighbours along."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Ranked:
     """A memory, by its passage that matches best."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from math import inf
 
 from aforesaid.recall import traits
 from aforesaid.recall.candidates import Pool, is_reply
@@ -11,10 +12,14 @@ from aforesaid.store.passages import Passage, unpack
 
 _COMPARED = 50
 """How far down the ranking memories are compared with each other."""
+_CHECKED_FOR_TIES = 3
 _STEP = 0.001
 _ECHOED = 0.75
 """The share of a statement's terms that a reply must repeat to be its echo."""
+_OWN_WORDS = 3
 _SAME_MATTER_WORDS, _SAME_MATTER_COSINE = 0.5, 0.6
+_SAME_MATTER_ASKED = 0.75
+"""How much of what the old memory shares with the prompt the new one must share too."""
 _NEAR_MATTER_COSINE = 0.35
 _NEAR_TIE = 1.0
 
@@ -23,33 +28,36 @@ def in_order(pool: Pool, ranked: Sequence[Ranked]) -> list[Ranked]:
     """One entry for each thing said, echoes below their origins, the newer ahead in a near tie."""
     distinct = _without_repeats(ranked)
     head = distinct[:_COMPARED]
-    origins = [entry for entry in distinct if _is_statement(entry.passage)]
-    for reply in (entry for entry in head if is_reply(entry.passage)):
-        echoed = [origin for origin in origins if is_echo(reply.passage, origin.passage)]
-        if echoed:
-            origin = max(echoed, key=lambda entry: entry.score)
-            origin.score = max(origin.score, reply.score + _STEP)
-    for entry in head[:3]:
+    for entry in head[:_CHECKED_FOR_TIES]:
         for newer in updates(pool, entry, head):
             if 0 <= entry.score - newer.score < _NEAR_TIE:
                 newer.score = entry.score + _STEP
+    _lift_origins([entry for entry in head if is_reply(entry.passage)], distinct)
+    # That the same was asked before says nothing by itself.
+    if asked_before := [entry for entry in head if _is_the_prompt(pool, entry.passage)]:
+        best = max((entry.score for entry in distinct if entry not in asked_before), default=inf)
+        for entry in asked_before:
+            entry.score = min(entry.score, best - _STEP)
     return sorted(distinct, key=lambda entry: -entry.score)
 
 
-def is_echo(reply: Passage, origin: Passage) -> bool:
-    """Whether a reply says again what a person or a note stated in an earlier turn."""
-    if not is_reply(reply) or not _is_statement(origin):
-        return False
-    if (origin.said_at, origin.seq) > (reply.said_at, reply.seq):
-        return False
-    stated = _terms(origin.packed_terms)
-    return len(stated) > 1 and len(stated & _terms(reply.packed_terms)) >= _ECHOED * len(stated)
+def _lift_origins(replies: Sequence[Ranked], ranked: Sequence[Ranked]) -> None:
+    """Where a reply says again what was stated before it, put that statement above the reply."""
+    statements = [(r, _terms(r.passage.packed_terms)) for r in ranked if _is_statement(r.passage)]
+    for reply in replies:
+        said = _terms(reply.passage.packed_terms)
+        for origin, stated in statements:
+            if _repeats(said, stated) and _precedes(origin.passage, reply.passage):
+                origin.score = max(origin.score, reply.score + _STEP)
+                break
 
 
 def adds_little(later: Passage, shown: Passage) -> bool:
     """Whether a reply is an echo of something shown, with hardly a word of its own."""
-    own = _terms(later.packed_terms) - _terms(shown.packed_terms)
-    return len(own) <= 3 and not later.traits & traits.COUNTS and is_echo(later, shown)
+    if not is_reply(later) or not _is_statement(shown) or later.traits & traits.COUNTS:
+        return False
+    said, stated = _terms(later.packed_terms), _terms(shown.packed_terms)
+    return len(said - stated) <= _OWN_WORDS and _repeats(said, stated)
 
 
 def updates(pool: Pool, old: Ranked, others: Sequence[Ranked]) -> list[Ranked]:
@@ -78,11 +86,24 @@ def announcement(pool: Pool, old: Ranked, others: Sequence[Ranked]) -> list[Rank
 
 def _may_revise(new: Passage, old: Passage) -> bool:
     return (
-        (new.said_at, new.seq) > (old.said_at, old.seq)
+        _precedes(old, new)
         and new.speaker == old.speaker
         and is_reply(new) <= is_reply(old)
         and bool(new.traits & traits.STATES or new.traits & traits.CHANGES)
     )
+
+
+def _repeats(said: frozenset[int], stated: frozenset[int]) -> bool:
+    return len(stated) > 1 and len(stated & said) >= _ECHOED * len(stated)
+
+
+def _precedes(one: Passage, other: Passage) -> bool:
+    return (one.said_at, one.seq) < (other.said_at, other.seq)
+
+
+def _is_the_prompt(pool: Pool, passage: Passage) -> bool:
+    only_asks = passage.traits & (traits.ASKS | traits.STATES) == traits.ASKS
+    return only_asks and _terms(passage.packed_terms) == pool.weights.keys()
 
 
 def _is_statement(passage: Passage) -> bool:
@@ -90,14 +111,12 @@ def _is_statement(passage: Passage) -> bool:
 
 
 def _is_same_matter(pool: Pool, old: Passage, new: Passage) -> bool:
-    asked = pool.candidates[old.id].held
-    kept = pool.rarity.share(asked & pool.candidates[new.id].held)
-    if kept < 0.75 * pool.rarity.share(asked):
-        return False
     before, after = _terms(old.packed_terms), _terms(new.packed_terms)
-    if len(before & after) >= max(2, _SAME_MATTER_WORDS * min(len(before), len(after))):
-        return True
-    return pool.cosine_between(old.id, new.id) >= _SAME_MATTER_COSINE
+    enough = max(2, _SAME_MATTER_WORDS * min(len(before), len(after)))
+    if pool.cosine_between(old.id, new.id) < _SAME_MATTER_COSINE and len(before & after) < enough:
+        return False
+    asked, kept = pool.candidates[old.id].held, pool.candidates[new.id].held
+    return pool.rarity.share(asked & kept) >= _SAME_MATTER_ASKED * pool.rarity.share(asked)
 
 
 def _without_repeats(ranked: Sequence[Ranked]) -> list[Ranked]:

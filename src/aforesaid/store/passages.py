@@ -167,6 +167,19 @@ def by_id(tx: Transaction, scope: Scope, ids: Sequence[int]) -> list[Passage]:
     return [found[id] for id in ids if id in found]
 
 
+def latest(tx: Transaction, scope: Scope, limit: int) -> list[Passage]:
+    """The opening passages of the memories that were said last."""
+    where, params = scope.where()
+    rows = tx.rows(
+        f"""SELECT {_COLUMNS} FROM memories m CROSS JOIN passages p
+            WHERE p.vault = :vault AND p.seq = m.seq AND p.start = 0 AND {where}
+            ORDER BY m.said_at DESC LIMIT :limit""",
+        limit=limit,
+        **params,
+    )
+    return _passages(rows)
+
+
 def around(
     tx: Transaction, scope: Scope, seqs: Collection[int], *, reach: int, within_chars: int
 ) -> list[Passage]:
