@@ -12,8 +12,9 @@ from aforesaid.adapters.bridge import Bridge, Turn
 from aforesaid.adapters.langchain import MemoryMiddleware
 from aforesaid.vault import Vault
 from tests.adapters.drivers import DRIVERS, HOW, LangChain
+from tests.support.machine import wait_until
 from tests.support.provider import Provider, Raw, Say, assert_each_extends_the_last
-from tests.support.server import running_server, wait_until
+from tests.support.server import running_server
 
 FACT, QUESTION = "My desk is on floor 2.", "Which floor is my desk on?"
 each_driver = pytest.mark.parametrize("driver", DRIVERS)

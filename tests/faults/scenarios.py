@@ -7,8 +7,8 @@ import httpx
 
 import aforesaid
 from aforesaid.server.catalogue import Catalogue
-from tests.support.postgres import free_port, running_postgres
-from tests.support.server import wait_until
+from tests.support.machine import free_port, wait_until
+from tests.support.postgres import running_postgres
 from tests.support.storm import Storm
 
 KEYWORDS = aforesaid.Settings(embedding="off")

@@ -23,7 +23,8 @@ from aforesaid import failures, hosts, spool
 from aforesaid.hook import UNRESPONSIVE_MARK
 from aforesaid.local import address, client, control
 from tests.support.keys import github_token
-from tests.support.profile import Profile, wait_until
+from tests.support.machine import wait_until
+from tests.support.profile import Profile
 from tests.support.server import running_server
 
 FACT = "The demo exporter uses a 40-second flush window because CI throttles bursts."

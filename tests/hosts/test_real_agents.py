@@ -7,8 +7,9 @@ import pytest
 from aforesaid import hosts, spool
 from aforesaid.hosts import connections
 from tests.support.agents import Agent
+from tests.support.machine import wait_until
 from tests.support.mock_model import MockModel
-from tests.support.profile import Profile, wait_until
+from tests.support.profile import Profile
 
 FACT = "Store this: the demo exporter uses a 40-second flush window because CI throttles bursts."
 QUESTION = "What flush window does the demo exporter use, and why?"

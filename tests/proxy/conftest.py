@@ -5,8 +5,9 @@ import pytest
 
 from aforesaid.server.config import Upstream
 from aforesaid.settings import Settings
+from tests.support.machine import wait_until
 from tests.support.provider import Provider
-from tests.support.server import running_server, wait_until
+from tests.support.server import running_server
 
 
 class Site:

@@ -11,8 +11,8 @@ import pytest
 
 from aforesaid.server.config import Upstream
 from aforesaid.server.proxy.routes import DIALECTS, OWN_PREFIXES
+from tests.support.machine import wait_until
 from tests.support.provider import Raw, Say
-from tests.support.server import wait_until
 
 FACT = "The staging database listens on port 6543."
 QUESTION = "Which port does the staging database listen on?"

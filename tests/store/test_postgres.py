@@ -14,7 +14,7 @@ from aforesaid.store import vectors
 from aforesaid.store.database import open_database
 from aforesaid.store.postgres import finder
 from aforesaid.store.postgres.cluster import Cluster
-from tests.support.postgres import free_port
+from tests.support.machine import free_port
 from tests.support.talk import assistant, at, texts, user
 
 KEYWORDS = Settings(embedding="off")

@@ -18,7 +18,7 @@ import aforesaid
 from aforesaid import InvalidInputError, Settings, StorageError
 from aforesaid.store.sqlite import database
 from tests.support.keys import random_text
-from tests.support.server import wait_until
+from tests.support.machine import wait_until
 from tests.support.talk import assistant, at, files_holding, texts, user
 
 

@@ -4,11 +4,12 @@ import json
 import os
 import subprocess
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import pytest
 
-_TOOLS = Path(os.environ.get("AFORESAID_TEST_TOOLS", ".tools"), "hosts", "bin").absolute()
+from tests.support.machine import TOOLS
+
+_TOOLS = TOOLS / "hosts" / "bin"
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -12,25 +11,17 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.support.server import wait_until
+from tests.support.machine import TOOLS, free_port, wait_until
 
-TOOLS = Path(os.environ.get("AFORESAID_TEST_TOOLS") or Path(__file__).parents[2] / ".tools")
 # Neither program runs as root.
 AS_NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
 def find(name, folder):
-    program = shutil.which(
-        name, path=f"{TOOLS.absolute() / folder}{os.pathsep}{os.environ['PATH']}"
-    )
+    program = shutil.which(name, path=f"{TOOLS / folder}{os.pathsep}{os.environ['PATH']}")
     if program is None:
         pytest.skip(f"{name} is not installed; .ci/install/postgres.sh installs it")
     return program
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def answers(url):

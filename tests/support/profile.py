@@ -4,10 +4,10 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import aforesaid
+from tests.support.machine import wait_until
 
 _PASSED_ON = ("HF_", "SSL_", "REQUESTS_CA_", "CURL_CA_", "COVERAGE_")
 _MODEL_CACHE = Path(os.environ.get("HF_HOME") or Path.home() / ".cache/huggingface")
@@ -100,12 +100,3 @@ class Profile:
         """The text of every message in the vault, sorted."""
         with self.open_vault() as vault:
             return sorted(one.text for one in vault.list(kind="message", limit=1000, **filters))
-
-
-def wait_until(condition, timeout_s=120):
-    """Return the condition's first true value."""
-    deadline = time.monotonic() + timeout_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "The condition never came true."
-        time.sleep(0.05)
-    return value

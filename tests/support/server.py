@@ -2,7 +2,6 @@
 
 import socket
 import threading
-import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from aforesaid.server.catalogue import Catalogue
 from aforesaid.server.config import Config
 from aforesaid.server.frame import Server
 from aforesaid.settings import Settings
+from tests.support.machine import wait_until
 
 
 @dataclass
@@ -73,12 +73,3 @@ def running_server(home, *, port=0, parts=(), embedding="background", **config):
         finally:
             process.should_exit = True
             thread.join()
-
-
-def wait_until(condition, timeout_s=120):
-    """Poll until a condition is true, and return its value."""
-    deadline = time.monotonic() + timeout_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "The condition never came true."
-        time.sleep(0.02)
-    return value

@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 import aforesaid
 from aforesaid.cli import cli
-from tests.support.server import wait_until
+from tests.support.machine import wait_until
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,7 @@ from langchain_memoryrouter import (
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
-from tests.support.server import wait_until
+from tests.support.machine import wait_until
 
 FACT = "Our staging database is called heron-seven."
 QUESTION = "What is the name of our staging database?"

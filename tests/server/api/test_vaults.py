@@ -5,7 +5,8 @@ from contextlib import closing
 import aforesaid
 from aforesaid.server.config import Limits
 from aforesaid.settings import Settings
-from tests.support.server import running_server, wait_until
+from tests.support.machine import wait_until
+from tests.support.server import running_server
 
 
 def workers():

@@ -1,18 +1,16 @@
 """The conformance suite and a real coding agent, against a running server."""
 
 import json
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.support.agents import Agent
+from tests.support.machine import TOOLS
 from tests.support.mock_model import MockModel
 from tests.support.profile import Profile
 from tests.support.server import running_server
 
-TOOLS = Path(os.environ.get("AFORESAID_TEST_TOOLS", ".tools")).absolute()
 # The other scenarios call tools and resources that only the suite's own sample server has.
 COMMON = ["tools-list", "resources-list", "prompts-list", "dns-rebinding-protection"]
 SCENARIOS = {
