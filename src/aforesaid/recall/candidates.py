@@ -73,6 +73,8 @@ class Pool:
         self.weights = rarity.weights
         self.candidates: dict[int, Candidate] = {}
         self._vectors: dict[int, bytes] = {}
+        self._hidden: Collection[str] = ()
+        self._passed_over: set[Passage] = set()
         if meaning:
             meaning.set_background(vectors.sample(tx, scope.partition, meaning.model, _SAMPLE))
 
@@ -93,9 +95,17 @@ class Pool:
         """How alike two candidate passages are; 0 if either has no vector."""
         return self.meaning.between(one, other) if self.meaning else 0.0
 
-    def seed(self, at_least: int) -> None:
-        """Add the best by keyword and by vector, overall and within the days that are named."""
-        scope = self._scope
+    def known_terms(self) -> list[int]:
+        """The query's terms that occur in some memory, other than the hidden ones."""
+        hidden = Counter(code for passage in self._passed_over for code in set(passage.terms))
+        return [code for code, count in self.rarity.counts.items() if count > hidden[code]]
+
+    def seed(self, at_least: int, hidden: Collection[str]) -> None:
+        """Add the best by keyword and by vector, overall and within the days that are named.
+
+        Memories whose ids are `hidden`, such as the prompt itself, take no room from others.
+        """
+        scope, self._hidden = self._scope, hidden
         is_full = self._search(scope, max(1.0, at_least / _REPLY_SEEDS))
         people = sum(not is_reply(candidate.passage) for candidate in self.candidates.values())
         if is_full and people < _REPLY_SEEDS and not {"origin", "role"} & scope.filters.keys():
@@ -129,14 +139,18 @@ class Pool:
         tx, limit, seeds, most = self._tx, int(_FOUND * share), [], 0
         if rare := self._rarest():
             found = passages.by_id(tx, scope, tx.finder.by_terms(tx, scope, rare, limit))
-            seeds, most = _varied(found, share), len(found)
+            seeds, most = _varied(self._in_view(found), share), len(found)
         if meaning := self.meaning:
             ids = tx.finder.by_vector(tx, scope, meaning.model, meaning.vector, limit)
             ids = meaning.nearest_first(self._vectors_of(meaning, ids))
-            seeds += _varied(passages.by_id(tx, scope, ids), share)
+            seeds += _varied(self._in_view(passages.by_id(tx, scope, ids)), share)
             most = max(most, len(ids))
         self._add(seeds)
         return most >= limit
+
+    def _in_view(self, found: Sequence[Passage]) -> list[Passage]:
+        self._passed_over.update(p for p in found if p.memory_id in self._hidden)
+        return [passage for passage in found if passage.memory_id not in self._hidden]
 
     def _rarest(self) -> dict[int, float]:
         counts, rare, postings = self.rarity.counts, dict[int, float](), 0

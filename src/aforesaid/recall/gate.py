@@ -64,7 +64,7 @@ def evidence_of(pool: Pool, best: Sequence[Ranked]) -> dict[str, float]:
         "base": 1.0,
         "size": _room_for_chance(rarity.passages),
         "words": most("words"),
-        "words_known": rarity.share(rarity.counts),
+        "words_known": rarity.share(pool.known_terms()),
         "words_count": math.log1p(max(map(len, held)) * length / (len(query.terms) or 1)),
         "prompt_length": math.log1p(min(length, _LONG_PROMPT_WORDS)),
         "speaker": float(bool(pool.named_speakers())),
@@ -96,8 +96,9 @@ def _decisive(pool: Pool, best: Sequence[Ranked]) -> str | None:
     """Evidence that needs no weighing."""
     query = pool.query
     held = [pool.candidates[entry.passage.id].held for entry in best]
-    for term in sorted(query.identifiers):
-        if len(term) >= _RARE_IDENTIFIER_CHARS and any(analyser.code(term) in h for h in held):
+    for term in query.identifiers:
+        is_long = len(term.removeprefix(analyser.EXACT)) >= _RARE_IDENTIFIER_CHARS
+        if is_long and any(analyser.code(term) in h for h in held):
             return "a memory holds an identifier from the prompt"
     if query.is_bare and query.terms and any(len(h) == len(pool.weights) for h in held):
         return "a memory holds every word of the prompt"

@@ -16,6 +16,7 @@ _BRIEF_CHARS = 280
 
 _FAR_BEHIND = 7.0
 """A memory whose score trails the best by this much is not worth its tokens."""
+_TIES = {"words_session": 0.0, "cosine_session": 0.2, "said_near": 0.5, "speaks_of_then": 0.0}
 _LEADERS = 2
 """How many of the best are quoted at length."""
 _SHORT_CHARS, _LEAST_CHARS = 270, 100
@@ -58,7 +59,7 @@ class Packer:
 
     def fill(self, ranked: Sequence[Ranked]) -> None:
         """Add memories in order, each with what must not be missing beside it."""
-        worthy = [entry for entry in ranked if entry.score >= ranked[0].score - _FAR_BEHIND]
+        worthy = [entry for entry in ranked if entry is ranked[0] or _is_worthy(entry, ranked[0])]
         for entry in worthy[:_LEADERS]:
             sizes = (EXCERPT_CHARS, _SHORT_CHARS, _LEAST_CHARS)
             if self._add_current(entry, ranked, sizes):
@@ -98,6 +99,12 @@ class Packer:
         self._shown[seq] = entry
         self._said.add(_plain(memory.text))
         return True
+
+
+def _is_worthy(entry: Ranked, best: Ranked) -> bool:
+    """Whether it is near enough to the best, and has some tie to the prompt beyond its manner."""
+    is_tied = any(entry.signal(name) > floor for name, floor in _TIES.items())
+    return is_tied and entry.score >= best.score - _FAR_BEHIND
 
 
 def _worth(entry: Ranked) -> float:

@@ -64,7 +64,8 @@ def recall(core: "Core", scope: Scope, request: Request) -> Recall:
     prepared = _prepare(core, scope, query)
     with core.database.read() as tx:
         pool = prepared.pool(tx, scope)
-        ranked, found = _unseen(tx, scope, in_order(pool, rank(pool)), request, block.hits)
+        ranked = in_order(pool, rank(pool, hidden=request.exclude))
+        ranked, found = _unseen(tx, scope, ranked, request, block.hits)
     verdict, quoter = gate.judge(pool, ranked), Quoter(scope, pool.weights)
     matches = ranked if verdict.is_open else []
     packing.add_brief(block, quoter, request.brief, matches)

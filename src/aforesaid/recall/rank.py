@@ -1,5 +1,6 @@
 """Score each candidate memory by a weighted sum of its signals."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from operator import mul
 
@@ -27,9 +28,9 @@ class Ranked:
         return self.columns[name][self.row] if name in self.columns else 0.0
 
 
-def rank(pool: Pool, at_least: int = 0) -> list[Ranked]:
+def rank(pool: Pool, at_least: int = 0, hidden: Collection[str] = ()) -> list[Ranked]:
     """Fill the pool and return its memories, best first."""
-    pool.seed(at_least)
+    pool.seed(at_least, hidden)
     if not pool.candidates:
         return []
     pool.widen([entry.passage.seq for entry in _score(pool)[:_WIDENED]])

@@ -1,0 +1,1 @@
+"""How well recall finds evidence. See docs/recall-quality.md."""

@@ -1,0 +1,247 @@
+import shutil
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+from click.testing import CliRunner
+
+import aforesaid
+from aforesaid.cli import cli
+from aforesaid.embed import Embedders, calibration, catalogue, loading
+from aforesaid.embed.download import fetch
+from aforesaid.errors import InvalidInputError, UnavailableError
+from aforesaid.recall import indexing
+from aforesaid.settings import Settings
+from tests.support.mock_embeddings import MockEmbeddings
+from tests.support.talk import texts, user
+
+FACT = "I adopted a greyhound last spring."
+PARAPHRASE = "What breed is my dog?"
+OTHERS = ["The invoice is due on Friday.", "Our servers run Debian.", "Tulips need cold soil."]
+
+
+@pytest.fixture(autouse=True)
+def fresh_process(monkeypatch):
+    """Forget every model but the default, and retry a failed one at once."""
+    default = loading._slots.setdefault("default", loading._Slot())
+    monkeypatch.setattr(loading, "_slots", {"default": default})
+    monkeypatch.setattr(loading, "RETRY_AFTER_S", 0)
+
+
+@pytest.fixture
+def open_vault(tmp_path):
+    return lambda **given: aforesaid.open(tmp_path / "v.db", settings=Settings.load(**given))
+
+
+@pytest.fixture
+def model_copy(tmp_path):
+    return shutil.copytree(fetch(catalogue.MODELS["default"]), tmp_path / "my model")
+
+
+def fill(vault):
+    for number, text in enumerate([FACT, *OTHERS]):
+        vault.capture([user(text)], session=f"s{number}")
+
+
+def waiting(vault):
+    index = vault.admin.status().index
+    return index.passages - index.embedded
+
+
+def test_a_copy_of_the_model_in_a_folder_needs_no_second_reading(open_vault, model_copy):
+    with open_vault() as vault:
+        fill(vault)
+        vault.admin.use_model(str(model_copy))
+        assert waiting(vault) == 0
+        assert texts(vault.recall(PARAPHRASE).hits) == [FACT]
+
+
+def test_a_half_written_model_leaves_keywords_and_says_so(open_vault, model_copy):
+    weights = model_copy / "onnx" / "model_quantized.onnx"
+    weights.write_bytes(weights.read_bytes()[:100_000])
+    with open_vault(model=str(model_copy)) as vault:
+        fill(vault)
+        recall = vault.recall("greyhound")
+        assert texts(recall.hits) == [FACT]
+        assert "cannot be loaded" in recall.degraded
+        assert "cannot be loaded" in vault.admin.status().index.degraded
+
+
+def test_with_no_model_and_no_network_keywords_work_and_vectors_come_later(tmp_path, open_vault):
+    script = (
+        "import aforesaid, sys\n"
+        "with aforesaid.open(sys.argv[1]) as vault:\n"
+        f"    vault.remember({FACT!r})\n"
+        "    recall = vault.recall('greyhound')\n"
+        "    print(len(recall.hits), recall.degraded)"
+    )
+    offline = {"HF_HOME": str(tmp_path / "hf"), "HF_HUB_OFFLINE": "1", "HOME": str(tmp_path)}
+    command = [sys.executable, "-c", script, tmp_path / "v.db"]
+    printed = subprocess.run(command, env=offline, capture_output=True, text=True, check=True)
+    assert printed.stdout.startswith("1 Xenova/all-MiniLM-L6-v2 could not be downloaded")
+    with open_vault() as vault:
+        indexing.embed_pending(vault._core)
+        assert texts(vault.recall(PARAPHRASE).hits) == [FACT]
+
+
+def test_keyword_recall_imports_no_heavy_library(tmp_path, open_vault):
+    with open_vault() as vault:
+        fill(vault)
+    script = (
+        "import aforesaid, sys\n"
+        "with aforesaid.open(sys.argv[1]) as vault:\n"
+        "    assert vault.recall('When is the invoice due?').hits\n"
+        "print(sorted({'numpy', 'onnxruntime', 'huggingface_hub', 'httpx'} & set(sys.modules)))"
+    )
+    env = {"AFORESAID_EMBEDDING": "off", "HOME": str(tmp_path)}
+    command = [sys.executable, "-c", script, tmp_path / "v.db"]
+    assert subprocess.check_output(command, env=env, text=True) == "[]\n"
+
+
+def test_a_server_answers_by_keyword_while_the_model_loads(open_vault, model_copy, monkeypatch):
+    with open_vault() as vault:
+        fill(vault)
+    go, real_open = threading.Event(), Embedders._open
+    monkeypatch.setattr(loading, "_slots", {})
+    monkeypatch.setattr(Embedders, "_open", lambda *given: go.wait(60) and real_open(*given))
+    with open_vault(embedding="background") as vault:
+        recall = vault.recall("greyhound")
+        go.set()
+        assert texts(recall.hits) == [FACT]
+        assert "still loading" in recall.degraded
+        deadline = time.monotonic() + 120
+        while vault.recall(PARAPHRASE).degraded and time.monotonic() < deadline:
+            time.sleep(0.05)
+        assert texts(vault.recall(PARAPHRASE).hits) == [FACT]
+
+
+def test_an_endpoint_ranks_and_gates_without_token_vectors(open_vault):
+    with MockEmbeddings() as mock, open_vault(model=mock.name(), embedding_key="k") as vault:
+        fill(vault)
+        assert texts(vault.recall(PARAPHRASE).hits)[0] == FACT
+        assert vault.recall("Reverse a linked list in C.").text == ""
+    assert {(r["path"], r["key"], r["model"]) for r in mock.requests} == {
+        ("/v1/embeddings", "Bearer k", "mock")
+    }
+
+
+def test_a_stopped_endpoint_is_replaced_by_no_other_model(open_vault):
+    mock = MockEmbeddings()
+    with mock, open_vault(model=mock.name()) as vault:
+        vault.remember(OTHERS[0])
+    loading._slots.pop(mock.name())
+    with open_vault() as vault:
+        vault.remember(FACT)
+        hits = vault.search("greyhound")
+        assert texts(hits) == [FACT]
+        assert "did not answer" in hits.degraded
+        assert waiting(vault) == 1
+        with mock:
+            indexing.embed_pending(vault._core)
+            assert waiting(vault) == 0
+            assert texts(vault.search(PARAPHRASE))[0] == FACT
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (401, b'{"error": "secret-key is wrong"}'),
+        (200, b"<html>"),
+        (200, b'{"data": []}'),
+        (200, b'{"data": [{"index": 0, "embedding": [1, 2]}]}'),
+        (200, b'{"data": [{"index": 0, "embedding": null}]}'),
+    ],
+)
+def test_a_bad_reply_is_reported_and_loses_nothing(open_vault, reply):
+    with MockEmbeddings() as mock, open_vault(model=mock.name()) as vault:
+        vault.remember(OTHERS[0])
+        mock.reply = reply
+        vault.remember(FACT)
+        hits = vault.search("greyhound")
+    assert texts(hits) == [FACT]
+    assert "/v1/embeddings" in hits.degraded
+    assert "secret-key" not in hits.degraded
+
+
+def test_a_switch_resumes_never_mixes_and_keeps_answering(open_vault, monkeypatch):
+    monkeypatch.setattr("aforesaid.background.Worker.start", lambda _: None)
+    with MockEmbeddings() as mock:
+        with open_vault(model=mock.name("a")) as vault:
+            fill(vault)
+        with open_vault(model=mock.name("b")) as vault:
+            assert indexing.embed_pending(vault._core, limit=2) == 2
+            assert texts(vault.recall(PARAPHRASE).hits)[0] == FACT
+            assert mock.requests[-1]["model"] == "a"
+        mock.requests.clear()
+        with open_vault() as vault:
+            assert indexing.embed_pending(vault._core) == 2
+            assert sorted(mock.texts) == sorted([FACT, OTHERS[0]])
+            assert texts(vault.recall(PARAPHRASE).hits)[0] == FACT
+            assert mock.requests[-1]["model"] == "b"
+            with vault._core.database.read() as tx:
+                assert tx.rows("SELECT count(*), count(DISTINCT model) FROM vectors") == [(4, 1)]
+
+
+def test_a_memory_erased_while_it_is_embedded_leaves_no_vector(open_vault, monkeypatch):
+    with open_vault(embedding="off") as writer:
+        note, real_encode = writer.remember(FACT), indexing._encode
+        monkeypatch.setattr("aforesaid.background.Worker.start", lambda _: None)
+        monkeypatch.setattr(
+            indexing, "_encode", lambda *given: writer.forget(note.id) and real_encode(*given)
+        )
+        with open_vault() as vault:
+            indexing.embed_pending(vault._core)
+            with vault._core.database.read() as tx:
+                for table in ("vectors", "token_signs", "term_counts", "passages", "unembedded"):
+                    assert tx.value(f"SELECT count(*) FROM {table}") == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "complaint"),
+    [
+        ("minilm", "not a model"),
+        ("http://127.0.0.1/v1", "after '#'"),
+        ("http://me:pw@127.0.0.1/v1#m", "no password"),
+        ("http://[#m", "not a valid address"),
+    ],
+)
+def test_a_bad_name_changes_nothing(open_vault, name, complaint):
+    with open_vault() as vault:
+        with pytest.raises(InvalidInputError, match=complaint):
+            vault.admin.use_model(name)
+        assert vault.admin.status().index.model == "default"
+
+
+def test_a_folder_without_a_model_is_refused(open_vault, tmp_path):
+    with open_vault() as vault, pytest.raises(UnavailableError, match="holds no model"):
+        vault.admin.use_model(str(tmp_path))
+
+
+def test_other_models_are_calibrated_to_what_the_default_really_scores():
+    probes = [text for pair in calibration._PAIRS for text in pair]
+    lead = calibration.lead_of(Embedders(Settings()).load().embed(probes))
+    assert lead == pytest.approx(calibration._DEFAULT_LEAD, abs=0.02)
+
+
+def test_the_multilingual_model_is_suggested_and_reads_across_languages(tmp_path, open_vault):
+    said = ["我上个月养了一只小狗，它很喜欢散步。", "发票必须在周五之前付款。", "ประชุมทีมทุกวันจันทร์"]
+    with open_vault() as vault:
+        for text in said:
+            vault.remember(text)
+        assert vault.recall("今天的晚饭吃什么").text == ""
+    where = ["--vault", str(tmp_path / "v.db")]
+    shown = CliRunner().invoke(cli, ["model", "show", *where])
+    assert "English only" in shown.stdout
+    assert "aforesaid model use multilingual" in shown.stderr
+    used = CliRunner().invoke(cli, ["model", "use", "multilingual", "--wait", *where])
+    assert used.stdout.startswith("Model: multilingual\n")
+    with open_vault() as vault:
+        while waiting(vault):
+            indexing.embed_pending(vault._core)
+        indexing.embed_pending(vault._core)
+        assert texts(vault.search("Do I have a pet?"))[0] == said[0]
+        assert texts(vault.search("When is the team meeting?"))[0] == said[2]
+        assert texts(vault.recall("我的宠物是什么？").hits)[0] == said[0]
+        assert vault.recall("如何用C语言反转链表？").text == ""
