@@ -16,7 +16,12 @@ def best_passage(text: str, weights: Mapping[int, float]) -> Span:
 
 
 def excerpt(text: str, passage: Span, weights: Mapping[int, float], chars: int) -> str:
-    """About `chars` characters around the passage's best sentence, with any cut marked."""
+    """About `chars` characters around the passage's best sentence, with any cut marked.
+
+    A script whose characters take more of the budget each gets that many fewer.
+    """
+    sample = text[passage[0] : passage[0] + chars]
+    chars //= round(len(sample.encode()) / len(sample)) if sample else 1
     if len(text) <= chars * 5 // 4:
         return text.strip()
     start, stop = _window(text, passage, weights, chars)
