@@ -38,7 +38,7 @@ def measure(location: str, prompts: list[str], threads: int) -> None:
             return vault.recall(prompt, user=asker[prompt], project=PROJECT)
 
         degraded = sum(bool(recall(prompt).degraded) for prompt in prompts)
-        p50, p95 = percentiles(recall, prompts * 2)
+        p50, p95 = percentiles(recall, prompts)
         started = time.perf_counter()
         with ThreadPoolExecutor(threads) as pool:
             rate = len(list(pool.map(recall, prompts))) / (time.perf_counter() - started)

@@ -48,6 +48,11 @@ class Scope:
     filters: Mapping[str, Any] = field(default_factory=dict)
     """Checked `Filters`, with times in microseconds and `kind` as a list."""
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether its filters leave so little that a search should start from them."""
+        return not self.filters.keys().isdisjoint(("session", "since", "kind", "pinned", "cites"))
+
     def unfiltered(self) -> "Scope":
         """All that the same user has, retired or expired as well."""
         return replace(self, projects=None, now=None, as_of=None, filters={"state": "any"})

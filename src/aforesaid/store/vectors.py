@@ -138,7 +138,7 @@ def sample(tx: Transaction, partition: int, model: int, size: int) -> list[bytes
                 SELECT (SELECT id {own} ORDER BY id LIMIT 1),
                        (SELECT id {own} ORDER BY id DESC LIMIT 1)
             )
-            SELECT vector FROM vectors WHERE vault = :vault AND id IN (
+            SELECT vector {own} AND id IN (
                 SELECT (SELECT id {own} AND id >= low + (high - low + 1) * step / :size
                         ORDER BY id LIMIT 1)
                 FROM ends CROSS JOIN steps)""",

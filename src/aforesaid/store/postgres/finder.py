@@ -14,13 +14,25 @@ A graph that all users share can lose a small one's neighbours among everyone el
 _BITS = 768
 _SIGNS = bytes(b"01"[0 < byte < 128] for byte in range(256))
 
-# A subquery in the select list runs row by row, so a search stops as soon as it has enough.
-_IN_SCOPE = """(SELECT true FROM passages p JOIN memories m ON m.seq = p.seq
-                WHERE p.vault = :vault AND p.id = found.passage AND {where})"""
+_PASSAGES = "FROM passages p JOIN memories m ON m.seq = p.seq WHERE p.vault = :vault AND {where}"
+# Asked row by row, so that a search stops as soon as it has enough.
+_IS_IN_SCOPE = f"(SELECT true {_PASSAGES} AND p.id = found.passage)"
+# Asked at once, for when few rows would pass.
+_AMONG_THOSE_IN_SCOPE = f"passage IN (SELECT p.id {_PASSAGES})"
+
+_OWN = "FROM vector_signs WHERE vault = :vault AND partition_id = :f_partition AND model = :model"
 _DISTANCE = f"(signs <~> CAST(:signs AS BIT({_BITS})))"
-# Adding nothing hides the operator from the planner, which would use the graph for it.
-_EXACTLY = f"{_DISTANCE} + 0 AS distance", "distance, passage DESC"
-_ROUGHLY = f"{_DISTANCE} AS distance", "distance"
+_EXACT_DISTANCE = f"{_DISTANCE} + 0"  # This hides the operator from the graph's index.
+_SCAN = f"""SELECT distance, -passage FROM (
+                SELECT passage, {_EXACT_DISTANCE} AS distance {_OWN} AND NOT in_graph
+                ORDER BY 2, 1 DESC OFFSET 0) found
+            WHERE {_IS_IN_SCOPE} LIMIT :limit"""
+_WALK = f"""SELECT distance, -passage FROM (
+                SELECT passage, {_DISTANCE} AS distance {_OWN} AND in_graph
+                ORDER BY 2 OFFSET 0) found
+            WHERE {_IS_IN_SCOPE} LIMIT :limit"""
+_SCAN_ALL_IN_SCOPE = f"""SELECT {_EXACT_DISTANCE}, -passage {_OWN} AND {_AMONG_THOSE_IN_SCOPE}
+                         ORDER BY 1, 2 LIMIT :limit"""
 
 
 class PostgresFinder:
@@ -33,6 +45,7 @@ class PostgresFinder:
         self, tx: Transaction, scope: Scope, weights: Mapping[int, float], limit: int
     ) -> list[int]:
         where, params = scope.where()
+        in_scope = _AMONG_THOSE_IN_SCOPE if scope.is_narrow else _IS_IN_SCOPE
         rows = tx.rows(
             f"""SELECT passage FROM (
                     SELECT held.passage, sum(term.weight) AS weight
@@ -43,7 +56,7 @@ class PostgresFinder:
                         WHERE tokens @> ARRAY[term.token]
                           AND vault = :vault AND partition_id = :f_partition OFFSET 0) held
                     GROUP BY 1 ORDER BY 2 DESC, 1 DESC OFFSET 0) found
-                WHERE {_IN_SCOPE.format(where=where)}
+                WHERE {in_scope.format(where=where)}
                 ORDER BY weight DESC, passage DESC LIMIT :limit""",
             tokens=self._tokens(scope.partition, weights),
             weights=[float(weight) for weight in weights.values()],
@@ -56,29 +69,23 @@ class PostgresFinder:
         self, tx: Transaction, scope: Scope, model: int, vector: bytes, limit: int
     ) -> list[int]:
         where, params = scope.where()
+        params |= {"signs": _signs(vector), "model": model, "limit": limit}
 
-        def nearest(part: str, distance: str, order: str) -> list[tuple[float, int]]:
-            return tx.rows(
-                f"""SELECT distance, -passage FROM (
-                        SELECT passage, {distance} FROM vector_signs
-                        WHERE vault = :vault AND partition_id = :f_partition AND model = :model
-                          AND {part} ORDER BY {order} OFFSET 0) found
-                    WHERE {_IN_SCOPE.format(where=where)} LIMIT :limit""",
-                signs=_signs(vector),
-                model=model,
-                limit=limit,
-                **params,
-            )
+        def run(sql: str) -> list[tuple[float, int]]:
+            return tx.rows(sql.format(where=where), **params)
 
-        found = nearest("NOT in_graph", *_EXACTLY)
-        if _count(tx, scope.partition, model, "in_graph", 1):
+        if scope.is_narrow:
+            found = run(_SCAN_ALL_IN_SCOPE)
+        elif not _count(tx, scope.partition, model, "in_graph", 1):
+            found = run(_SCAN)
+        else:
             tx.run(
                 "SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = :width",
-                width=min(max(2 * limit, 200), 1000),
+                width=min(max(limit, 200), 1000),
             )
-            graphed = nearest("in_graph", *_ROUGHLY)
-            # The graph search gives up when too few of the rows that it meets are in scope.
-            found += graphed if len(graphed) == limit else nearest("in_graph", *_EXACTLY)
+            walked = run(_WALK)
+            # A walk gives up when too few of the rows that it meets are in scope.
+            found = walked + run(_SCAN) if len(walked) == limit else run(_SCAN_ALL_IN_SCOPE)
         return [-negated for _, negated in sorted(found)[:limit]]
 
     def add_terms(

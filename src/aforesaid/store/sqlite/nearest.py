@@ -17,7 +17,6 @@ _CACHED_ROWS = 3_000_000
 _READ_ROWS = 8192
 _WIDENINGS = (1, 12)
 """Multiples of the limit to try, before asking the database what is in scope."""
-_NARROWING_FILTERS = frozenset({"session", "since", "kind", "pinned", "cites"})
 _SAMPLE_STRIDE = 64
 
 
@@ -100,7 +99,7 @@ class VectorCache:
             return []
         distances = np.empty((1, len(ids)), np.float32)
         numkong.cdist(_signs(vector, 1), bits, metric="hamming", dtype="uint1", out=distances)
-        if not _NARROWING_FILTERS & scope.filters.keys():
+        if not scope.is_narrow:
             for widening in _WIDENINGS:
                 best = ids[_smallest(distances[0], limit * widening)].tolist()
                 allowed = set(_in_scope(tx, scope, best))

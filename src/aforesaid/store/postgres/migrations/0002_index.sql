@@ -50,10 +50,9 @@ CREATE TABLE vectors (
     passage      BIGINT NOT NULL,
     model        BIGINT NOT NULL,
     vector       BYTEA NOT NULL,
-    PRIMARY KEY (vault, id),
-    UNIQUE (vault, passage, model)
+    PRIMARY KEY (vault, passage, model)
 );
-CREATE INDEX vectors_by_partition ON vectors (vault, partition_id, model);
+CREATE INDEX vectors_by_partition ON vectors (vault, partition_id, model, id);
 
 CREATE TABLE token_signs (
     vault   TEXT COLLATE "C" NOT NULL,
