@@ -21,7 +21,7 @@ import pytest
 
 from aforesaid import failures, hosts, spool
 from aforesaid.hook import UNRESPONSIVE_MARK
-from aforesaid.local import address, client, control
+from aforesaid.local import address, client, control, wire
 from tests.support.keys import github_token
 from tests.support.machine import wait_until
 from tests.support.profile import Profile
@@ -164,6 +164,21 @@ def test_prompts_go_on_with_memory_when_the_server_is_killed(profile):
     wait_until(lambda: not spool.count_all())
     assert profile.texts() == [*prompts, FACT, QUESTION]
     assert "out of reach" in causes()
+
+
+def test_a_prompt_that_meets_a_leaving_server_is_served_and_reports_no_failure(profile):
+    leaving = control.ensure()
+    profile.submit(FACT, session="earlier")
+    with socket.socket(socket.AF_UNIX) as unfinished:  # The server lingers for this request.
+        unfinished.connect(leaving.socket)
+        head = f"Host: localhost\r\nAuthorization: Bearer {leaving.key}\r\nContent-Length: 9"
+        unfinished.sendall(f"POST {wire.HOOK_PATH} HTTP/1.1\r\n{head}\r\n\r\n".encode())
+        assert wire.answers(leaving, timeout_s=60)
+        os.kill(leaving.pid, signal.SIGTERM)
+        wait_until(lambda: not wire.answers(leaving, timeout_s=60))
+        assert "40-second" in profile.submit(QUESTION)
+        assert control.ensure().pid != leaving.pid
+    assert causes() == ""
 
 
 def test_a_server_inherits_none_of_the_hosts_descriptors(profile):

@@ -57,7 +57,8 @@ def _handle(host: str) -> None:
             has_time = False
             _record(host, "The local server did not answer in time, so a prompt had no memory.")
         except OSError as error:
-            _record(host, f"The local server was out of reach, so another was started: {error}")
+            if server.is_published:
+                _record(host, f"The local server was out of reach, so another was started: {error}")
 
     from aforesaid.hook import fallback
 

@@ -41,10 +41,11 @@ def _take_over() -> BinaryIO | None:
         if wire.answers(running, timeout_s=_PATIENCE_S):
             mark.unlink(missing_ok=True)
             return None
-        if running.release != address.release() and control.is_held(control.SERVER_LOCK):
-            failures.record("local server", "A newer server is mute. Run `aforesaid stop`.")
-            return None
-        failures.record("local server", "The server had stopped answering, and was replaced.")
+        if running.is_published:  # Or else it was only leaving.
+            if running.release != address.release() and control.is_held(control.SERVER_LOCK):
+                failures.record("local server", "A newer server is mute. Run `aforesaid stop`.")
+                return None
+            failures.record("local server", "The server had stopped answering, and was replaced.")
     control.end_running_server(grace_s=_PATIENCE_S / 2)
     if lock := control.claim_server_lock():
         Path(address.run_path("address")).unlink(missing_ok=True)

@@ -32,6 +32,12 @@ class Address:
         return f"http://127.0.0.1:{self.port}"
 
     @property
+    def is_published(self) -> bool:
+        """Whether it still stands. A server that leaves in good order withdraws it first."""
+        published = read()
+        return published is not None and published.instance == self.instance
+
+    @property
     def is_outdated(self) -> bool:
         """Whether the server runs older code than this process does."""
         return _order(self.release) < _order(release())
@@ -72,6 +78,12 @@ def publish(address: Address) -> None:
     with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
         file.write(os.fsencode(lines))
     os.replace(draft, run_path("address"))
+
+
+def withdraw(address: Address) -> None:
+    """Take an address back, unless another has replaced it."""
+    if address.is_published:
+        os.unlink(run_path("address"))
 
 
 def _order(release: str) -> list[int]:

@@ -50,6 +50,21 @@ def serve(*, on_ready: Callable[[], None]) -> None:
         _Server(settings, vault, calls, ours).run([private, loopback], on_ready)
 
 
+class _Uvicorn(uvicorn.Server):
+    """Withdraws its address before it stops listening, so that no hook takes that for a crash."""
+
+    def __init__(self, app: LocalApp, ours: Address) -> None:
+        config = uvicorn.Config(
+            app, access_log=False, log_level="warning", timeout_graceful_shutdown=3, ws="none"
+        )
+        super().__init__(config)
+        self._address = ours
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        address.withdraw(self._address)
+        await super().shutdown(sockets)
+
+
 class _Server:
     """Uvicorn, and a thread that keeps house beside it."""
 
@@ -57,10 +72,7 @@ class _Server:
         self._settings, self._vault, self._calls, self._address = settings, vault, calls, ours
         self._vault_file = _file_identity(settings.location)
         self._app = LocalApp(vault, calls, ours)
-        config = uvicorn.Config(
-            self._app, access_log=False, log_level="warning", timeout_graceful_shutdown=3, ws="none"
-        )
-        self._uvicorn = uvicorn.Server(config)
+        self._uvicorn = _Uvicorn(self._app, ours)
 
     def run(self, listeners: list[socket.socket], on_ready: Callable[[], None]) -> None:
         # Uvicorn raises the signal again once it has shut down, and we have yet to close the vault.
@@ -69,8 +81,7 @@ class _Server:
         try:
             self._uvicorn.run(listeners)
         finally:
-            if self._is_published():
-                Path(address.run_path("address")).unlink(missing_ok=True)
+            address.withdraw(self._address)
 
     def _leave(self) -> None:
         self._uvicorn.should_exit = True
@@ -92,14 +103,10 @@ class _Server:
     def _is_current(self) -> bool:
         """Whether the home folder, the settings and the vault's file are as it found them."""
         return (
-            self._is_published()
+            self._address.is_published
             and Settings.load() == self._settings
             and _file_identity(self._settings.location) == self._vault_file
         )
-
-    def _is_published(self) -> bool:
-        published = address.read()
-        return published is not None and published.instance == self._address.instance
 
     def _has_work(self) -> bool:
         if self._app.idle_s < self._settings.idle_exit_s:
