@@ -1,17 +1,18 @@
 """What the proxy adds to the time to the first byte, and whether many open streams stall.
 
-    python benchmarks/proxy.py [--messages 10000] [--requests 200] [--streams 200] [--seconds 10]
+    python -m benchmarks.proxy HAYSTACKS.jsonl.xz [--vault FILE | --messages 2000] [--streams 200]
 
-A real `aforesaid serve` runs in its own process, in front of a mock provider in this one. The
-proxy's own delay is the time through it, less the time straight to the provider, less the time of
-the same recall in the library. The target is 10 ms.
+A real `aforesaid serve`, a mock provider and this client each have a process. The vault is a copy
+of one from `large_vaults`, or is filled from the haystacks, and the prompts are their questions.
+The proxy's own delay is the time through it, less the time straight to the provider, less the time
+of the same recall in the library. The target is 10 ms.
 """
 
 import argparse
 import asyncio
 import json
+import multiprocessing
 import os
-import random
 import re
 import socket
 import statistics
@@ -19,192 +20,232 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import cycle, islice
 from pathlib import Path
 
+import httpx
+
 import aforesaid
+from benchmarks.large_vaults import PROJECT, fill, questions
 
 CHUNK_EVERY_S = 0.05
-SERVICES = [
-    "billing",
-    "search",
-    "checkout",
-    "inventory",
-    "mailer",
-    "gateway",
-    "scheduler",
-    "ledger",
-    "catalogue",
-]
-MATTERS = [
-    "cache",
-    "queue",
-    "timeout",
-    "index",
-    "schema",
-    "retries",
-    "certificate",
-    "rollout",
-    "quota",
-    "backup",
-]
-STAMP = re.compile(rb'"content": "([\d.]+) "')
+WARM_UP = 20
+STAMP = re.compile(rb'"created": ([\d.]+),')
+OUTCOME = re.compile(rb"x-memory-recall: (\S+)\r")
+END = b"\r\n0\r\n\r\n"
 
 
-def fill(vault, messages):
-    chance = random.Random(1)
-    for start in range(0, messages, 20):
-        said = []
-        for _ in range(10):
-            subject = f"the {chance.choice(MATTERS)} of the {chance.choice(SERVICES)} service"
-            change = f"I set {subject} to profile {chance.randrange(10_000)}"
-            reason = f"the {chance.choice(MATTERS)} failed {chance.randrange(99)} times"
-            said.append({"role": "user", "content": f"Please look into {subject}."})
-            said.append({"role": "assistant", "content": f"{change}, because {reason}."})
-        vault.capture(said, session=f"s{start}")
+@dataclass(frozen=True)
+class Site:
+    port: int
+    key: str = ""
+
+    def processor_s(self) -> float:
+        """The processor time that the server has used so far."""
+        url = f"http://127.0.0.1:{self.port}/metrics"
+        metrics = httpx.get(url, headers={"X-Memory-Key": self.key}, timeout=60, trust_env=False)
+        found = re.search(r"(?m)^process_cpu_seconds_total (\S+)", metrics.text)
+        return float(found[1]) if found else float("nan")
 
 
-def question(chance):
-    return f"Why did we change the {chance.choice(MATTERS)} of {chance.choice(SERVICES)}?"
+@dataclass
+class Stream:
+    began: float
+    chunks: list[tuple[float, float]] = field(default_factory=list)
+    """When each was sent, and when it came."""
+    ended: float = 0.0
+    outcome: str = ""
+
+    @property
+    def first_byte_s(self) -> float:
+        return self.chunks[0][1] - self.began
 
 
-async def provide(reader, writer):
-    """Streams `max_tokens` chunks, each of which holds the time at which it was sent."""
+def provide(listener: socket.socket) -> None:
+    """Stream `max_tokens` words of each prompt, each with the time at which it was sent."""
 
-    def send(data):
-        event = f"data: {data}\n\n".encode()
-        writer.write(b"%x\r\n%s\r\n" % (len(event), event))
+    async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        def send(data: str) -> None:
+            event = f"data: {data}\n\n".encode()
+            writer.write(b"%x\r\n%s\r\n" % (len(event), event))
 
-    with suppress(asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError):
-        while head := await reader.readuntil(b"\r\n\r\n"):
-            length = int(re.search(rb"(?i)content-length: (\d+)", head)[1])
-            chunks = json.loads(await reader.readexactly(length))["max_tokens"]
-            writer.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n")
-            writer.write(b"transfer-encoding: chunked\r\n\r\n")
-            for _ in range(chunks):
-                send(json.dumps({"choices": [{"delta": {"content": f"{time.monotonic()} "}}]}))
-                await asyncio.sleep(CHUNK_EVERY_S)
-            send(json.dumps({"choices": [{"delta": {}, "finish_reason": "stop"}]}))
-            send("[DONE]")
-            writer.write(b"0\r\n\r\n")
-    writer.close()
+        with suppress(asyncio.IncompleteReadError, ConnectionError):
+            while head := await reader.readuntil(b"\r\n\r\n"):
+                length = int(re.search(rb"(?i)content-length: (\d+)", head)[1])
+                body = json.loads(await reader.readexactly(length))
+                words = cycle(re.findall(r"\w+", json.dumps(body["messages"])))
+                writer.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n")
+                writer.write(b"transfer-encoding: chunked\r\n\r\n")
+                for word in islice(words, body["max_tokens"]):
+                    choices = f'[{{"delta": {{"content": "{word} "}}}}]'
+                    send(f'{{"created": {time.monotonic():.4f}, "choices": {choices}}}')
+                    await asyncio.sleep(CHUNK_EVERY_S)
+                send(json.dumps({"choices": [{"delta": {}, "finish_reason": "stop"}]}))
+                send("[DONE]")
+                writer.write(b"0\r\n\r\n")
+        writer.close()
 
+    async def serve() -> None:
+        await (await asyncio.start_server(answer, sock=listener, backlog=1024)).serve_forever()
 
-async def ask(port, key, prompt, *, chunks=1, mode="read"):
-    """The seconds to the first chunk, how late each chunk was, and what memory did."""
-    messages = [{"role": "user", "content": prompt}]
-    body = json.dumps({"messages": messages, "stream": True, "max_tokens": chunks})
-    head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nX-Memory-Key: {key}\r\n"
-    reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    began, first, lags, outcome = time.monotonic(), None, [], ""
-    writer.write(
-        f"{head}X-Memory-Mode: {mode}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
-    )
-    while (line := await reader.readline()) not in (b"0\r\n", b""):
-        if line.startswith(b"HTTP/") and b" 200 " not in line:
-            raise RuntimeError(line.decode())
-        if line.startswith(b"x-memory-recall:"):
-            outcome = line.split()[1].decode()
-        for stamp in STAMP.findall(line):
-            first = first or time.monotonic() - began
-            lags.append(time.monotonic() - float(stamp))
-    writer.close()
-    if len(lags) != chunks:
-        raise RuntimeError(f"Only {len(lags)} of {chunks} chunks came.")
-    return first, lags, outcome
+    asyncio.run(serve())
 
 
 @contextmanager
-def serving(home, upstream_port):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "aforesaid"]
+def providing() -> Iterator[Site]:
+    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        process = multiprocessing.get_context("spawn").Process(target=provide, args=(listener,))
+        process.start()
+        try:
+            yield Site(listener.getsockname()[1])
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def serving(home: Path, provider: Site) -> Iterator[Site]:
+    command, log = [sys.executable, "-m", "aforesaid"], home / "server.log"
     environment = {k: v for k, v in os.environ.items() if not k.startswith("AFORESAID_")}
     environment |= {"AFORESAID_HOME": str(home), "NO_PROXY": "127.0.0.1"}
     key = subprocess.check_output([*command, "key", "create"], env=environment, text=True).strip()
-    options = ["--port", str(port), "--openai-upstream", f"http://127.0.0.1:{upstream_port}/v1"]
+    options = ["--port", "0", "--openai-upstream", f"http://127.0.0.1:{provider.port}/v1"]
     with (
-        (home / "server.log").open("w") as log,
-        subprocess.Popen([*command, "serve", *options], env=environment, stderr=log) as server,
+        log.open("w") as file,
+        subprocess.Popen([*command, "serve", *options], env=environment, stderr=file) as server,
     ):
         try:
-            while not is_listening(port):
+            while not (listening := re.search(r'"http://127.0.0.1:(\d+)"', log.read_text())):
                 if server.poll() is not None:
-                    sys.exit((home / "server.log").read_text())
+                    sys.exit(log.read_text())
                 time.sleep(0.1)
-            yield port, key
+            yield Site(int(listening[1]), key)
         finally:
             server.terminate()
 
 
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+async def ask(site: Site, prompt: str, *, chunks: int = 1, mode: str = "read") -> Stream:
+    messages = [{"role": "user", "content": prompt}]
+    body = json.dumps({"messages": messages, "stream": True, "max_tokens": chunks})
+    head = [
+        "POST /v1/chat/completions HTTP/1.1",
+        "Host: localhost",
+        f"X-Memory-Key: {site.key}",
+        f"X-Memory-Mode: {mode}",
+        f"X-Memory-Project: {PROJECT}",
+        f"Content-Length: {len(body)}",
+    ]
+    reader, writer = await asyncio.open_connection("127.0.0.1", site.port)
+    stream, unread = Stream(time.monotonic()), b""
+    writer.write("\r\n".join([*head, "", body]).encode())
+    if b" 200 " not in (answer := await reader.readuntil(b"\r\n\r\n")):
+        raise RuntimeError(answer.decode())
+    stream.outcome = b"".join(OUTCOME.findall(answer)).decode()
+    while not unread.endswith(END) and (data := await reader.read(1 << 16)):
+        stream.ended = time.monotonic()
+        events, _, unread = (unread + data).rpartition(b"\n\n")
+        stream.chunks += [(float(sent), stream.ended) for sent in STAMP.findall(events)]
+    writer.close()
+    if len(stream.chunks) != chunks:
+        raise RuntimeError(f"Only {len(stream.chunks)} of {chunks} chunks came.")
+    return stream
 
 
-def report(name, seconds):
+def report(name: str, seconds: Sequence[float]) -> None:
+    if len(seconds) < 2:
+        return
     cuts = statistics.quantiles(seconds, n=100, method="inclusive")
     figures = {"p50": cuts[49], "p95": cuts[94], "max": max(seconds)}
-    print(f"{name:36}", *(f"{label} {value * 1000:8.1f} ms" for label, value in figures.items()))
+    print(f"  {name:30}", *(f"{label} {s * 1000:7.1f} ms" for label, s in figures.items()))
 
 
-async def first_bytes(vault, direct_port, port, key, requests):
-    chance, rows, injected = random.Random(2), [], 0
-    for number in range(-20, requests):  # The first ones load the model and fill caches.
-        prompt, began = question(chance), time.monotonic()
-        vault.recall(prompt)
+def report_outcomes(streams: Sequence[Stream]) -> None:
+    outcomes = Counter(stream.outcome for stream in streams)
+    print(f"  {outcomes['injected']} of {len(streams)} prompts got a block: {dict(outcomes)}")
+
+
+async def one_at_a_time(
+    vault: aforesaid.Vault, provider: Site, proxy: Site, prompts: list[str]
+) -> None:
+    rows, streams = [], []
+    for prompt in prompts:
+        began = time.monotonic()
+        vault.recall(prompt, project=PROJECT)
         recall = time.monotonic() - began
-        direct, _, _ = await ask(direct_port, key, prompt)
-        proxied, _, outcome = await ask(port, key, prompt)
-        if number >= 0:
-            rows.append((recall, direct, proxied, proxied - direct - recall))
-            injected += outcome == "injected"
+        direct = (await ask(provider, prompt)).first_byte_s
+        streams.append(await ask(proxy, prompt))
+        proxied = streams[-1].first_byte_s
+        rows.append((recall, direct, proxied, proxied - direct - recall))
+    print("One request at a time")
     names = "recall in the library", "first byte, direct", "first byte, proxied", "the proxy's own"
-    for name, column in zip(names, zip(*rows, strict=True), strict=True):
+    for name, column in zip(names, zip(*rows[WARM_UP:], strict=True), strict=True):
         report(name, column)
-    print(f"{injected} of {requests} requests got a block")
+    report_outcomes(streams[WARM_UP:])
 
 
-async def streams(name, port, key, count, seconds):
+async def burst(site: Site, prompts: list[str], seconds: float, mode: str) -> list[Stream]:
     """All are opened within the first half of their length, so all are open together."""
-    chance = random.Random(3)
 
-    async def one(number):
-        await asyncio.sleep(seconds / 2 * number / count)
-        return await ask(
-            port, key, question(chance), chunks=int(seconds / CHUNK_EVERY_S), mode="on"
-        )
+    async def one(number: int, prompt: str) -> Stream:
+        await asyncio.sleep(seconds / 2 * number / len(prompts))
+        return await ask(site, prompt, chunks=int(seconds / CHUNK_EVERY_S), mode=mode)
 
-    firsts, lags, outcomes = zip(*await asyncio.gather(*map(one, range(count))), strict=True)
-    report(f"{count} streams {name}: first byte", firsts)
-    report(f"{count} streams {name}: chunk lag", [lag for each in lags for lag in each])
-    return outcomes
+    streams = await asyncio.gather(*(one(*pair) for pair in enumerate(prompts)))
+    all_open = max(stream.chunks[0][1] for stream in streams)
+    later = [chunk for stream in streams for chunk in stream.chunks[1:]]
+    report("first byte", [stream.first_byte_s for stream in streams])
+    report("chunk lag while others open", [came - sent for sent, came in later if sent < all_open])
+    report("chunk lag after that", [came - sent for sent, came in later if sent >= all_open])
+    report("last chunk to the end", [stream.ended - stream.chunks[-1][1] for stream in streams])
+    return streams
 
 
-async def main(arguments):
-    provider = await asyncio.start_server(provide, "127.0.0.1", 0, backlog=1024)
-    direct_port = provider.sockets[0].getsockname()[1]
+async def bursts(
+    vault: aforesaid.Vault, provider: Site, proxy: Site, prompts: list[str], seconds: float
+) -> None:
+    print(f"{len(prompts)} streams straight to the provider")
+    await burst(provider, prompts, seconds, "off")
+    for mode in ("off", "on"):
+        print(f"{len(prompts)} streams through the proxy, with memory {mode}")
+        held, used_s = vault.count(kind="message"), proxy.processor_s()
+        report_outcomes(await burst(proxy, prompts, seconds, mode))
+        stored, used_s = vault.count(kind="message") - held, proxy.processor_s() - used_s
+        print(f"  {stored} messages stored; the server used {used_s:.1f} s of processor time")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("haystacks", type=Path)
+    parser.add_argument("--vault", type=Path, help="a file from large_vaults, which is copied")
+    parser.add_argument("--messages", type=int, default=2000, help="for a new vault")
+    parser.add_argument("--requests", type=int, default=200)
+    parser.add_argument("--streams", type=int, default=200)
+    parser.add_argument("--seconds", type=float, default=10, help="the length of each stream")
+    args = parser.parse_args()
+    prompts = cycle(questions(args.haystacks))
+    singly, together = (list(islice(prompts, n)) for n in (WARM_UP + args.requests, args.streams))
     with (
-        tempfile.TemporaryDirectory() as folder,
-        aforesaid.open(settings=aforesaid.Settings(home=Path(folder))) as vault,
+        providing() as provider,
+        tempfile.TemporaryDirectory() as home,
+        aforesaid.open(settings=aforesaid.Settings(home=Path(home))) as vault,
     ):
-        fill(vault, arguments.messages)
-        with serving(Path(folder), direct_port) as (port, key):
-            await first_bytes(vault, direct_port, port, key, arguments.requests)
-            await streams("direct", direct_port, key, arguments.streams, arguments.seconds)
-            before = vault.count()
-            outcomes = await streams("proxied", port, key, arguments.streams, arguments.seconds)
-            print(f"{outcomes.count('injected')} got a block; {vault.count() - before} stored")
-    provider.close()
+        if args.vault:
+            vault.admin.restore(args.vault)
+        else:
+            fill(vault, args.haystacks, args.messages, users=1)
+        print(f"{vault.count():,} messages")
+        with serving(Path(home), provider) as proxy:
+            asyncio.run(one_at_a_time(vault, provider, proxy, singly))
+            # The server is the only process that should embed what the streams store.
+            vault.close()
+            settings = aforesaid.Settings(home=Path(home), embedding="off")
+            with aforesaid.open(settings=settings) as counted:
+                asyncio.run(bursts(counted, provider, proxy, together, args.seconds))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for option, default in (
-        ("messages", 10_000),
-        ("requests", 200),
-        ("streams", 200),
-        ("seconds", 10),
-    ):
-        parser.add_argument(f"--{option}", type=int, default=default)
-    asyncio.run(main(parser.parse_args()))
+    main()
