@@ -142,6 +142,7 @@ def test_a_hung_vault_is_left_behind_and_a_late_capture_still_lands(
     assert [failure.cause for failure in failures.recent()] == ["It took more than 0.05 s."] * 2
     release.set()
     assert wait_until(said) == [FACT, "Noted."]
+    wait_until(lambda: "ZeroDivisionError" in failures.recent()[0].cause)
 
 
 def test_a_script_that_ends_waits_for_late_work(vault):

@@ -15,7 +15,14 @@ class Site:
 
     def __init__(self, server, name="default"):
         self.server, self.name, self.url = server, name, server.url
-        self.key = server.key(name)
+        self.key, record = server.catalogue.create_key(vault=name)
+        self._key_id, self._served = record.id, []
+        server.server.observers.append(self._observe)
+
+    def _observe(self, served):
+        # An earlier test's request may end while this one runs.
+        if served.key_id == self._key_id:
+            self._served.append(served)
 
     @property
     def vault(self):
@@ -44,7 +51,7 @@ class Site:
 
     def drain(self, requests):
         """Wait until the server is done with this many requests."""
-        wait_until(lambda: len(self.served) >= requests)
+        wait_until(lambda: len(self._served) >= requests)
 
 
 @pytest.fixture(scope="module")
@@ -81,11 +88,7 @@ def server(serve, tmp_path_factory):
 
 @pytest.fixture
 def site(server, provider):
-    site = Site(server, f"v{uuid4().hex}")
-    site.served = []
-    server.server.observers.append(site.served.append)
-    yield site
-    server.server.observers.remove(site.served.append)
+    return Site(server, f"v{uuid4().hex}")
 
 
 @pytest.fixture

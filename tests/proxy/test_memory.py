@@ -2,6 +2,7 @@
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import anthropic
 import openai
@@ -12,12 +13,20 @@ from aforesaid.errors import StorageError
 from aforesaid.vault import Vault
 from tests.proxy.clients import TALKS, ChatTalk, HeldTalk, MessagesTalk, ResponsesTalk
 from tests.support.keys import github_token
+from tests.support.machine import wait_until
 from tests.support.provider import Raw, Say
 
 FACT = "The staging database listens on port 6543."
 QUESTION = "Which port does the staging database listen on?"
 each_talk = pytest.mark.parametrize("talk", TALKS)
 streamed_or_not = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
+
+
+def held_up(monkeypatch, name):
+    """Have a method of the vault wait until the event that this returns is set."""
+    release, method = threading.Event(), getattr(Vault, name)
+    monkeypatch.setattr(Vault, name, lambda *a, **k: release.wait(200) and method(*a, **k))
+    return release
 
 
 @streamed_or_not
@@ -234,25 +243,50 @@ def test_a_failed_recall_lets_the_request_through_and_says_so(site, provider, mo
 
 
 def test_a_slow_recall_is_left_behind_and_its_block_never_appears(own_site, provider, monkeypatch):
-    release, done, recall = threading.Event(), threading.Event(), Vault.recall
-
-    def slow(*arguments, **options):
-        release.wait(120)
-        try:
-            return recall(*arguments, **options)
-        finally:
-            done.set()
-
-    with own_site(recall_timeout_s=0.05) as site:
+    release = held_up(monkeypatch, "recall")
+    with own_site(recall_timeout_s=0.2) as site:
         site.remember(FACT)
-        monkeypatch.setattr(Vault, "recall", slow)
         response = site.chat(QUESTION)
         release.set()
-        assert done.wait(120)
-        history = [*provider.last.entries, response.json()["choices"][0]["message"]]
+    history = [*provider.last.entries, response.json()["choices"][0]["message"]]
+    with own_site() as site:
         site.chat("", body={"messages": [*history, {"role": "user", "content": "thanks"}]})
     assert response.headers["x-memory-recall"] == "timeout"
     assert [seen.blocks for seen in provider.seen] == [{}, {}]
+
+
+def test_recalls_that_hang_do_not_keep_another_vault_from_its_memory(site, provider, monkeypatch):
+    site.remember(FACT)
+    release, hanging, recall = threading.Event(), [], Vault.recall
+
+    def hangs_for_some(vault, prompt, **options):
+        if prompt != QUESTION:
+            hanging.append(prompt)
+            release.wait(200)
+        return recall(vault, prompt, **options)
+
+    monkeypatch.setattr(Vault, "recall", hangs_for_some)
+    key = site.server.key(f"{site.name}-other")
+    with ThreadPoolExecutor(4) as pool:
+        pool.map(lambda number: site.chat(f"Question {number}?", key=key), range(4))
+        wait_until(lambda: len(hanging) == 4)
+        response = site.chat(QUESTION)
+        release.set()
+    assert response.headers["x-memory-recall"] == "injected"
+
+
+def test_late_captures_land_even_if_they_wait_for_a_thread_while_the_server_stops(
+    own_site, provider, monkeypatch
+):
+    monkeypatch.setattr("aforesaid.server.proxy.exchange._STORE_TIMEOUT_S", 0.05)
+    monkeypatch.setattr("aforesaid.server.proxy.workers._THREADS", 1)
+    release = held_up(monkeypatch, "capture")
+    with own_site(embedding="off") as site:
+        for text in ("One.", "Two.", "Three."):
+            assert site.chat(text, headers={"X-Memory-Mode": "write"}).is_success
+        release.set()
+    with own_site(embedding="off") as site:
+        assert [text for role, text in site.said() if role == "user"] == ["One.", "Two.", "Three."]
 
 
 def test_a_failed_capture_still_gives_the_answer(site, provider, monkeypatch):

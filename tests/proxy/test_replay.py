@@ -56,7 +56,8 @@ def test_ten_turns_with_tools_and_a_restart_each_extend_the_last(own_site, provi
         provider.script.append(Say("Looking.", call=True))
         conversation.history.append({"role": "user", "content": prompts[5]})
         conversation.history += conversation.step()
-    with own_site(port=site.server.port) as site:
+    with own_site() as site:
+        conversation.client = conversation.connect(site.url, api_key=site.key, max_retries=0)
         conversation.step()
         converse(conversation, range(6, 10))
         assert [text for role, text in site.said() if role == "user"] == prompts

@@ -4,11 +4,14 @@ import logging
 import queue
 import threading
 import time
+import weakref
 from collections import OrderedDict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 from aforesaid import background, checks, failures
+from aforesaid.core import Core
 from aforesaid.embed import Embedders
 from aforesaid.runtime import Runtime
 from aforesaid.server.catalogue import DEFAULT_VAULT, Catalogue
@@ -24,6 +27,15 @@ _PATIENCE_S = 20
 log = logging.getLogger("aforesaid.server")
 
 
+class ServedVault(Vault):
+    """A vault that this server opened, and in whose database it keeps tables of its own."""
+
+    @property
+    def core(self) -> Core:
+        """Its database, salt and clock. They last for as long as this vault is held."""
+        return self._core
+
+
 class Vaults:
     """Opens vaults on demand, and lets go of the least recently used.
 
@@ -35,7 +47,7 @@ class Vaults:
     def __init__(self, catalogue: Catalogue, config: Config) -> None:
         self._catalogue, self._config = catalogue, config
         self._settings = config.settings
-        self._open: OrderedDict[str, Vault] = OrderedDict()
+        self._open: OrderedDict[str, ServedVault] = OrderedDict()
         self._lock = threading.Lock()
         self._waiting: set[str] = set()
         self._visits: queue.SimpleQueue[str] = queue.SimpleQueue()
@@ -49,20 +61,21 @@ class Vaults:
         """Begin the upkeep of closed vaults."""
         self._caretaker.start()
 
-    def get(self, name: str) -> Vault:
+    def get(self, name: str) -> ServedVault:
         """The vault of this name. It stays usable for as long as the caller holds it."""
         with self._lock:
             if name in self._open:
                 self._open.move_to_end(name)
                 return self._open[name]
-        opened = Vault(self._runtime(name, self._settings))
+        runtime = self._runtime(name, self._settings)
+        weakref.finalize(runtime, self._hand_over, name, runtime.close)
+        opened = ServedVault(runtime)
         with self._lock:
             vault = self._open.setdefault(name, opened)
             crowded = len(self._open) > self._config.limits.open_vaults
             # A vault closes when its last holder drops it: not under this lock or under a request.
             evicted = self._open.popitem(last=False) if crowded else None
-        if evicted:
-            self._plan_visit(evicted[0])
+        del evicted
         return vault
 
     def close(self) -> None:
@@ -80,6 +93,11 @@ class Vaults:
             return Runtime(database, settings, self._config.clock, "server")
         spool = Spool(replace(settings, vault=self._config.location or settings.vault))
         return Runtime(database, settings, self._config.clock, "server", spool.drain)
+
+    def _hand_over(self, name: str, close: Callable[[], object]) -> None:
+        """Visit a vault once it has closed: until then it may gain work, or hold a job's lease."""
+        close()
+        self._plan_visit(name)
 
     def _plan_visit(self, name: str) -> None:
         if name not in self._waiting:
@@ -109,7 +127,7 @@ class Vaults:
         self._waiting.discard(name)
         if self._stop.is_set() or name in self._open:
             return
-        # Opened with embedding off, a vault starts no workers; this thread then does their jobs.
+        # Opened with embedding off, a vault's own workers leave its jobs to this thread.
         runtime = self._runtime(name, replace(self._settings, embedding="off"))
         embedders = Embedders(self._settings)
         core = replace(

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import aforesaid
+from aforesaid.background import Worker
 from aforesaid.server.config import Limits
 from aforesaid.settings import Settings
 from tests.support.machine import wait_until
@@ -37,6 +38,18 @@ def test_many_vaults_share_a_few_open_ones_and_all_get_embedded(tmp_path):
         wait_until(lambda: workers() <= before + 2)
         wait_until(lambda: all(is_embedded(server, name) for name in names))
     assert workers() <= before
+
+
+def test_what_is_written_to_a_vault_after_it_was_let_go_gets_embedded(tmp_path, monkeypatch):
+    monkeypatch.setattr(Worker, "start", lambda worker: None)
+    with running_server(tmp_path, limits=Limits(open_vaults=1)) as server:
+        held = server.vault("first")
+        server.vault("second").remember("Embedded after the first vault was let go.")
+        server.vault("third")
+        wait_until(lambda: is_embedded(server, "second"))
+        held.remember("Written by a request that was still in hand.")
+        del held
+        wait_until(lambda: is_embedded(server, "first"))
 
 
 def test_work_that_an_earlier_run_left_is_done_without_a_request(tmp_path):

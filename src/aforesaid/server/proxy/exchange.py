@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-import anyio
-
 from aforesaid import failures
 from aforesaid.errors import InvalidInputError
 from aforesaid.memory import Recall
@@ -14,7 +12,8 @@ from aforesaid.server.proxy.controls import Controls
 from aforesaid.server.proxy.conversation import Conversation, Thought
 from aforesaid.server.proxy.dialect import Json, Reply
 from aforesaid.server.proxy.replay import History, Replay
-from aforesaid.vault import Vault
+from aforesaid.server.proxy.workers import Workers
+from aforesaid.server.vaults import ServedVault
 
 SOURCE = "proxy"
 _STORE_TIMEOUT_S = 5
@@ -26,9 +25,12 @@ log = logging.getLogger("aforesaid.server")
 class Exchange:
     """Call `prepare`, send `body()`, and then `finish` or `abandon`."""
 
-    def __init__(self, vault: Vault, conversation: Conversation, controls: Controls) -> None:
+    def __init__(
+        self, vault: ServedVault, conversation: Conversation, controls: Controls, workers: Workers
+    ) -> None:
         self._vault, self._conversation, self._controls = vault, conversation, controls
-        self._replay = Replay(vault._core, conversation, controls)
+        self._workers = workers
+        self._replay = Replay(vault.core, conversation, controls)
         self._history = self._replay.unknown()
         self._refused: set[Thought] = set()
         self._void: set[Thought] = set()
@@ -81,7 +83,8 @@ class Exchange:
     async def abandon(self) -> None:
         """Keep nothing of a request that the provider did not take."""
         if self._recall and self._recall.text:
-            await self._attempt("replay", partial(self._replay.discard, self._history), 1)
+            discard = partial(self._replay.discard, self._history)
+            await self._attempt("replay", discard, _STORE_TIMEOUT_S)
 
     async def _with_new_block(self, timeout_s: float) -> History | None:
         recall = await self._attempt("recall", self._ask, timeout_s)
@@ -153,7 +156,7 @@ class Exchange:
     async def _attempt(
         self, step: str, work: Callable[[], _Result], timeout_s: float, *raises: type[Exception]
     ) -> _Result | None:
-        """Run a step in a thread; None if it failed or is late. A late one runs to its end."""
+        """Run a step in a thread; None if it failed or is late."""
 
         def recorded() -> _Result | None:
             try:
@@ -164,10 +167,12 @@ class Exchange:
                 self._went_without(step, "failed", failures.describe(error))
                 return None
 
-        with anyio.move_on_after(timeout_s, shield=True):
-            return await anyio.to_thread.run_sync(recorded, abandon_on_cancel=True)
-        self._went_without(step, "timeout", f"It took more than {timeout_s:g} s.")
-        return None
+        run = self._workers.run_in_turn if step == "recall" else self._workers.run
+        try:
+            return await run(recorded, timeout_s)
+        except TimeoutError:
+            self._went_without(step, "timeout", f"It took more than {timeout_s:g} s.")
+            return None
 
     def _went_without(self, step: str, outcome: str, cause: str) -> None:
         self._outcome = outcome

@@ -24,6 +24,8 @@ from aforesaid.server.proxy.messages import Messages
 from aforesaid.server.proxy.relay import Call, MemoryRelay, Relay
 from aforesaid.server.proxy.responses import Responses
 from aforesaid.server.proxy.upstream import Target, our_key
+from aforesaid.server.proxy.workers import Workers
+from aforesaid.server.vaults import ServedVault
 
 DIALECTS: dict[str, Dialect] = {
     "/v1/chat/completions": Chat(),
@@ -59,17 +61,19 @@ class _ProviderRoute(Route):
 class _Proxy:
     def __init__(self, server: Server) -> None:
         self._server = server
+        self._workers = Workers()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=32)
         async with httpx.AsyncClient(limits=limits) as self._client:
             yield
+        await self._workers.close()
 
     async def converse(self, dialect: Dialect, request: Request) -> Response:
         query = controls.stripped_query(request.scope["query_string"].decode("latin-1"))
         access, call = await self._admit(request, dialect.provider, query)
-        read = await run_in_threadpool(_read, request, dialect, call.content, access)
+        read = await run_in_threadpool(self._read, request, dialect, call.content, access)
         if read is None:
             return Relay(call, {"x-memory-recall": "unreadable"})
         body, exchange = read
@@ -93,13 +97,13 @@ class _Proxy:
         target = Target(request, provider, upstream, query)
         return access, Call(self._client, target, await request.body(), began)
 
-
-def _read(
-    request: Request, dialect: Dialect, content: bytes, access: Access
-) -> tuple[Json, Exchange] | None:
-    """A request's body and its exchange; None if it is not JSON. A long one takes a while."""
-    if (body := parse(content)) is None:
-        return None
-    asked = controls.read(request, dialect, body, access)
-    conversation = Conversation(dialect, controls.stripped_body(dialect, body))
-    return body, Exchange(access.vault, conversation, asked)
+    def _read(
+        self, request: Request, dialect: Dialect, content: bytes, access: Access
+    ) -> tuple[Json, Exchange] | None:
+        """A request's body and its exchange; None if it is not JSON. A long one takes a while."""
+        if (body := parse(content)) is None:
+            return None
+        asked = controls.read(request, dialect, body, access)
+        conversation = Conversation(dialect, controls.stripped_body(dialect, body))
+        assert isinstance(access.vault, ServedVault), "A local server has no proxy."
+        return body, Exchange(access.vault, conversation, asked, self._workers)
