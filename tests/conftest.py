@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile(
     "seeded",
@@ -11,6 +12,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Hypothesis also draws literals from whichever of our modules are loaded, so a test's examples
+# would depend on the tests that ran before it. It has no setting for that.
+providers.is_local_module_file = lambda path: False
 
 
 @pytest.fixture(autouse=True, scope="session")

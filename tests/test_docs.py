@@ -15,6 +15,7 @@ EXAMPLES = [example for example in find_examples(*PAGES) if "#> " in example.sou
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.path.name)
 def test_examples_print_what_they_say(example, eval_example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("AFORESAID_HOME", str(tmp_path / "home"))
     eval_example.set_config(line_length=100)
     eval_example.run_print_check(example)
 

@@ -39,6 +39,7 @@ def kill_writers_and_their_server(folder, *, kills, seed):
                 storm.kill_a_writer(chance)
         with aforesaid.open(path, settings=KEYWORDS) as vault:
             acknowledged = storm.verify(vault)
+            storm.servers[0].kill()
             assert vault.admin.reindex() == vault.count()
             assert vault.search("request 0 of write3")
     return acknowledged

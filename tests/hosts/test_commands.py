@@ -18,6 +18,7 @@ from aforesaid.cli import cli
 from aforesaid.hosts import selftest
 from aforesaid.local import control
 from tests.support import histories
+from tests.support.machine import wait_until
 
 
 @pytest.fixture
@@ -86,7 +87,7 @@ def test_check_passes_on_keywords_without_the_model_and_status_says_why(profile,
     passed = dict.fromkeys(("capture", "store", "recall", "inject", "vault"), "ok")
     assert outcomes(run("check", "--json")) == passed | {"model": "warning", "agents": "warning"}
     control.ensure()
-    assert "model: Recall uses keywords alone." in run("status")
+    wait_until(lambda: "model: Recall uses keywords alone." in run("status"))
 
 
 def test_check_names_the_step_that_failed(profile, monkeypatch):

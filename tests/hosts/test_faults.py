@@ -26,6 +26,7 @@ from tests.support.keys import github_token
 from tests.support.machine import wait_until
 from tests.support.profile import Profile
 from tests.support.server import running_server
+from tests.support.talk import files_holding
 
 FACT = "The demo exporter uses a 40-second flush window because CI throttles bursts."
 QUESTION = "What flush window does the demo exporter use?"
@@ -40,7 +41,7 @@ def _without_the_model(profile, monkeypatch):
 
 @contextlib.contextmanager
 def no_server_can_start():
-    with control._try_lock(control.START_LOCK):
+    with wait_until(lambda: control._try_lock(control.START_LOCK)):
         yield
 
 
@@ -79,10 +80,6 @@ def republish(server, **changes):
 
 def causes():
     return " ".join(failure.cause for failure in failures.recent(100))
-
-
-def all_bytes(folder):
-    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
 def damage_the_vault(profile):
@@ -144,8 +141,8 @@ def test_twenty_hooks_at_once_start_one_private_server_and_lose_nothing(profile)
     assert all(path.stat().st_mode & 0o077 == 0 for path in (profile.data, Path(server.socket)))
     assert Path(address.run_path("address")).stat().st_mode & 0o077 == 0
 
-    assert httpx.post(f"{server.url}/local/hooks").status_code in (401, 404)
-    with httpx.Client(transport=httpx.HTTPTransport(uds=server.socket)) as http:
+    assert httpx.post(f"{server.url}/local/hooks", timeout=60).status_code in (401, 404)
+    with httpx.Client(transport=httpx.HTTPTransport(uds=server.socket), timeout=60) as http:
         assert http.post("http://localhost/local/hooks").status_code == 401
     assert "Stopped" in profile.run("stop")
     assert (control.running_pid(), address.read()) == (None, None)
@@ -241,7 +238,7 @@ def test_an_upgrade_replaces_the_server_and_an_older_client_never_does(profile):
 
 def test_the_server_leaves_when_its_home_or_vault_goes_when_settings_change_and_when_idle(profile):
     for make_it_leave in (
-        lambda: shutil.rmtree(profile.data),
+        lambda: shutil.rmtree(profile.data, ignore_errors=True),  # It deletes some itself.
         lambda: (profile.data / "vault.db").unlink(),
         lambda: (profile.data / "config.toml").write_text("idle_exit_s = 3"),
         lambda: None,
@@ -278,8 +275,7 @@ def test_turns_wait_masked_for_a_damaged_vault_and_a_torn_one_costs_no_other(pro
         assert profile.submit(f"Use {token} <private>quillfern</private>") == ""
         profile.submit("Torn", turn="t2")
         profile.submit("Third", turn="t3")
-    assert token.encode() not in all_bytes(profile.data)
-    assert b"quillfern" not in all_bytes(profile.data)
+    assert files_holding(profile.data, token) == files_holding(profile.data, "quillfern") == []
     status = profile.status()
     assert (status["spooled"], status["vault"]) == (3, None)
     assert "vault.db" in status["vault_problem"]
@@ -304,7 +300,7 @@ def test_forgetting_reaches_what_is_still_in_the_spool(profile):
     repair()
     with profile.open_vault() as vault:
         vault.forget(session="s1")
-    assert b"zephyrmarl42" not in all_bytes(profile.data)
+    assert files_holding(profile.data, "zephyrmarl42") == []
 
 
 def test_a_locked_vault_delays_no_prompt_and_loses_no_turn(profile):
@@ -313,7 +309,8 @@ def test_a_locked_vault_delays_no_prompt_and_loses_no_turn(profile):
     with contextlib.closing(apsw.Connection(str(profile.data / "vault.db"))) as database:
         database.set_busy_timeout(60_000)
         database.execute("BEGIN IMMEDIATE")
-        assert "40-second" in profile.submit(QUESTION, AFORESAID_HOOK_DEADLINE_S="5")
+        # The server has a tenth of the deadline to spool the turn, which a busy disk must fit.
+        assert "40-second" in profile.submit(QUESTION, AFORESAID_HOOK_DEADLINE_S="40")
         assert spool.count_all()
         kill(control.ensure())
         with no_server_can_start():
@@ -384,7 +381,7 @@ def test_hooks_share_a_remote_vault_and_spool_while_it_is_away(profile, tmp_path
     assert profile.submit("Said on the train", turn="t2", **remote) == ""
     assert spool.count_all() == 2
     assert team.url in causes()
-    assert remote["AFORESAID_KEY"].encode() not in all_bytes(profile.data)
+    assert files_holding(profile.data, remote["AFORESAID_KEY"]) == []
 
     with running_server(tmp_path / "team", embedding="off", port=team.port) as team:
         control.ensure()

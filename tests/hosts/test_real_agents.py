@@ -93,7 +93,7 @@ def test_connecting_one_project_is_enough(name, profile, model):
         with (profile.home / ".codex/config.toml").open("a") as config:
             config.write(f'[projects."{profile.project}"]\ntrust_level = "trusted"\n')
     agent.ask(FACT)
-    wait_until(lambda: profile.texts() == [FACT, model.answer], timeout_s=20)
+    wait_until(lambda: profile.texts() == [FACT, model.answer])
 
 
 @pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "opencode", "deepseek"])
@@ -109,7 +109,7 @@ def test_codex_trusts_our_hooks_when_its_folder_is_named_through_a_link(profile,
     (profile.home / "link").symlink_to(".codex")
     profile.environment["CODEX_HOME"] = str(profile.home / "link")
     connected("codex", profile, model, "--no-mcp").ask(FACT)
-    wait_until(lambda: profile.texts() == [FACT, model.answer], timeout_s=20)
+    wait_until(lambda: profile.texts() == [FACT, model.answer])
 
 
 def test_openclaws_plugin_lets_only_the_owner_use_the_memory_tools(profile, model):

@@ -43,9 +43,10 @@ class Agent:
         self._model.call_tool(*self._recipe.read_tool)
 
     def ask(self, prompt):
-        """Run a turn, and return all that the model was sent."""
+        """Run a turn and its hooks to their end, and return all that the model was sent."""
         command = [part.replace("SESSION", os.urandom(4).hex()) for part in self._recipe.command]
         assert self._model.answer in self.run(*command, prompt)
+        self._profile.wait_for_hooks()
         return self._model.take_text()
 
     def run(self, *command):

@@ -1,5 +1,7 @@
 """What tests need of the machine: outside programs, free ports and patience."""
 
+import contextlib
+import itertools
 import os
 import socket
 import time
@@ -9,10 +11,17 @@ TOOLS = Path(
     os.environ.get("AFORESAID_TEST_TOOLS") or Path(__file__).parents[2] / ".tools"
 ).absolute()
 
+# Below the range from which the kernel gives ports to others, and apart for each xdist worker.
+_FIRST_PORT = 20_000 + 1000 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+_ports = (_FIRST_PORT + number % 1000 for number in itertools.count(os.getpid() * 37))
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A port that stays free until it is used, and between the restarts of a server."""
+    for port in itertools.islice(_ports, 1000):
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("No port is free.")
 
 
 def wait_until(condition, timeout_s=120):

@@ -1,5 +1,6 @@
 """A scratch user: a home folder, a project, and our command run as that user would run it."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -37,6 +38,7 @@ class Profile:
         return self
 
     def __exit__(self, *exception):
+        self.wait_for_hooks()  # A late one would start the server again.
         if (self.data / "run").is_dir():
             self.run("stop")
 
@@ -90,6 +92,17 @@ class Profile:
     def status(self):
         """What `aforesaid status --json` says."""
         return json.loads(self.run("status", "--json"))
+
+    def wait_for_hooks(self):
+        """Wait for the hooks that an agent has started and not waited for itself."""
+        folder = os.fsencode(f"{self.home.parent}/")  # `connect` puts it in the command, as --home.
+
+        def is_our_hook(process):
+            with contextlib.suppress(OSError):
+                command = (process / "cmdline").read_bytes().replace(b"\0", b" ")
+                return b"aforesaid hook " in command and folder in command
+
+        wait_until(lambda: not any(map(is_our_hook, Path("/proc").glob("[0-9]*"))))
 
     def wait_for_the_model(self):
         """Wait until the local server has embedded all that the vault holds."""

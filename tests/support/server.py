@@ -13,7 +13,7 @@ from aforesaid.server.catalogue import Catalogue
 from aforesaid.server.config import Config
 from aforesaid.server.frame import Server
 from aforesaid.settings import Settings
-from tests.support.machine import wait_until
+from tests.support.machine import free_port, wait_until
 
 
 @dataclass
@@ -47,14 +47,14 @@ class Running:
 
 
 @contextmanager
-def running_server(home, *, port=0, parts=(), embedding="background", **config):
+def running_server(home, *, port=None, parts=(), embedding="background", **config):
     """Serve from a home folder. Enter it again with the same folder and port for a restart.
 
     `config` holds fields of `Config`; one that is callable, bar `clock`, is given the URL first.
     """
+    port = port or free_port()
     listener = socket.create_server(("127.0.0.1", port))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    port = listener.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     config = {k: v(url) if callable(v) and k != "clock" else v for k, v in config.items()}
     config.setdefault("settings", Settings(home=home, embedding=embedding))

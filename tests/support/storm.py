@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 import aforesaid
+from tests.support.machine import wait_until
 
 ROOT = Path(__file__).parents[2]
 
@@ -117,8 +118,8 @@ class Storm:
             sent = (m["content"] for n in range(turns) for m in turn_of(writer.name, n))
             assert held == Counter(sent), f"{writer.name}'s turns are torn or doubled."
         assert vault.admin.verify() == []
-        status = vault.admin.status()
-        assert status.index.passages == status.memories
+        # A server may still be committing the last request of a killed writer.
+        wait_until(lambda: (status := vault.admin.status()).index.passages == status.memories)
         return sum(writer.done() for writer in self.writers)
 
 

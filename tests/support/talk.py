@@ -1,5 +1,6 @@
 """Short ways to write conversations and read results."""
 
+import os
 import subprocess
 from datetime import UTC, datetime
 
@@ -26,6 +27,9 @@ def files_holding(folder, word):
 
     Closing a handle on a database in this process would drop this process's locks on it.
     """
-    found = subprocess.run(["grep", "-rlaFi", "-D", "skip", word, folder], capture_output=True)
-    assert found.returncode in (0, 1), found.stderr
+    assert os.path.exists(folder)
+    command = ["grep", "-rlaFi", "-D", "skip", "-e", word, folder]
+    found = subprocess.run(command, capture_output=True, env=os.environ | {"LC_ALL": "C"})
+    # A running server's temporary files come and go.
+    assert all(b"No such file" in line for line in found.stderr.splitlines()), found.stderr
     return found.stdout.decode().splitlines()

@@ -17,7 +17,7 @@ from aforesaid.errors import AforesaidError
 from aforesaid.failures import Failure
 from aforesaid.hosts import connections
 from aforesaid.hosts.connections import Connection
-from aforesaid.local import address, control, wire
+from aforesaid.local import address, control
 from aforesaid.notes.results import Meter
 from aforesaid.settings import Settings
 
@@ -80,10 +80,10 @@ def _gather() -> _Report:
 
 
 def _server() -> _Server:
-    pid, found = control.running_pid(), address.read()
-    if found and wire.answers(found, timeout_s=2.0):
+    pid, published = control.running_pid(), address.read()
+    if found := control.find():
         return _Server("outdated" if found.is_outdated else "running", found.pid)
-    if found and pid:
+    if published and pid:
         return _Server("unresponsive", pid)
     return _Server("starting" if control.is_held(control.START_LOCK) else "stopped", pid)
 

@@ -27,10 +27,11 @@ _Worded = TypeVar("_Worded", Memory, Version)
 
 def reindex(core: Core) -> int:
     """Rebuild terms and vectors from nothing. If it is cut short, `resume_reindex` finishes it."""
+    token = os.urandom(8).hex()
     with core.database.write() as tx:
         indexing.clear(tx)
-        properties.put(tx, _REBUILDING, os.urandom(8).hex())
-    count = resume_reindex(core)
+        properties.put(tx, _REBUILDING, token)
+    count = _rebuild(core, token)
     changes.embed_all(core)
     return count
 
@@ -42,17 +43,18 @@ def is_reindexing(tx: Transaction) -> bool:
 
 def resume_reindex(core: Core) -> int:
     """Index every memory, if a rebuild has begun and not ended."""
+    with core.database.read() as tx:
+        token = properties.get(tx, _REBUILDING)
+    return 0 if token is None else _rebuild(core, token)
 
-    def rebuild(tx: Transaction, scope: Scope, rows: list[Stored]) -> int:
+
+def _rebuild(core: Core, token: str) -> int:
+    def index_missing(tx: Transaction, scope: Scope, rows: list[Stored]) -> int:
         missing = memories.unindexed(tx, [row.seq for row in rows])
         indexing.index(tx, scope.partition, [row for row in rows if row.seq in missing])
         return len(rows)
 
-    with core.database.read() as tx:
-        token = properties.get(tx, _REBUILDING)
-    if token is None:
-        return 0
-    count = _walk(core, rebuild)
+    count = _walk(core, index_missing)
     with core.database.write() as tx:
         properties.remove(tx, _REBUILDING, token)
     return count

@@ -25,12 +25,13 @@ _PER_CALLER_VARIABLES = [
     f"AFORESAID_{name}" for name in ("VAULT", "KEY", "BRIEF", "BUDGET_TOKENS", "EXCLUDED_FOLDERS")
 ]
 _GRACE_S = 15.0
+_ANSWER_S = 5.0
 
 
-def find(*, timeout_s: float = 5.0) -> Address | None:
+def find() -> Address | None:
     """The server's address, if one is running and answers."""
     found = address.read()
-    return found if found and wire.answers(found, timeout_s=timeout_s) else None
+    return found if found and wire.answers(found, timeout_s=_ANSWER_S) else None
 
 
 def start() -> None:
@@ -61,11 +62,12 @@ def ensure(*, timeout_s: float = 90.0) -> Address:
     if os.name != "posix":
         raise UnavailableError("The local server needs Linux or macOS. On Windows, use WSL.")
     deadline = time.monotonic() + timeout_s
-    for _attempt in range(3):
+    for starts_left in (3, 2, 1, 0):
         if (found := find()) and not found.is_outdated:
             return found
-        start()
-        _wait(lambda: not is_held(START_LOCK), deadline - time.monotonic())
+        if starts_left:
+            start()
+            _wait(lambda: not is_held(START_LOCK), deadline - time.monotonic())
     raise UnavailableError(
         "The local server did not start. `aforesaid status` shows why; "
         f"its output is in {address.run_path('server.log')}."
@@ -103,7 +105,7 @@ def running_pid() -> int | None:
 
 def claim_server_lock() -> BinaryIO | None:
     """Become the server of this home folder, if it has none."""
-    if lock := _try_lock(SERVER_LOCK):
+    if lock := _try_lock(SERVER_LOCK, patience_s=5):
         lock.truncate(0)
         lock.write(f"{os.getpid()} {_pid_namespace()}".encode())
     return lock
@@ -118,12 +120,12 @@ def is_held(name: str) -> bool:
         return False
 
 
-def _try_lock(name: str) -> BinaryIO | None:
+def _try_lock(name: str, *, patience_s: float = 0.01) -> BinaryIO | None:
     """Take a lock, which lasts until the file is closed. None if another process has it."""
     address.make_run_folder()
     file = open(address.run_path(name), "ab", buffering=0)  # noqa: SIM115
     # `is_held` borrows the lock for an instant, so one refusal proves nothing.
-    if _wait(lambda: _acquire(file, shared=False), 0.01):
+    if _wait(lambda: _acquire(file, shared=False), patience_s):
         return file
     file.close()
     return None

@@ -90,6 +90,7 @@ class _Server:
         try:
             while not self._uvicorn.started:
                 time.sleep(0.01)
+            self._app.note_use()  # A slow start is not idleness.
             address.publish(self._address)
             on_ready()
             while not self._uvicorn.should_exit and self._is_current() and self._has_work():
