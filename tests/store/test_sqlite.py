@@ -15,7 +15,7 @@ import apsw
 import pytest
 
 import aforesaid
-from aforesaid import InvalidInputError, Settings, StorageError
+from aforesaid import InvalidInputError, Settings, StorageError, background
 from aforesaid.store.sqlite import database
 from tests.support.keys import random_text
 from tests.support.machine import wait_until
@@ -78,6 +78,7 @@ def test_erasure_leaves_no_byte_after_pages_were_split_and_merged(path):
 
 def test_a_long_reader_makes_erasure_pending_until_it_leaves(path, monkeypatch):
     monkeypatch.setattr(database, "_READER_WAIT_MS", 10)
+    monkeypatch.setattr(background, "_IDLE_S", 0.1)
     with keywords_only(path) as vault:
         note = vault.remember("zephyrmarl42")
         with closing(apsw.Connection(str(path))) as reader, reader:

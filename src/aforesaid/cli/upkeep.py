@@ -1,14 +1,12 @@
 """The commands that copy, repair and reorganise a vault."""
 
-import os
 import sys
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
-from aforesaid import projects
+from aforesaid import projects, staging
 from aforesaid.cli import display, options, output
 from aforesaid.cli.selection import Scope, read_project, with_scope, with_vault
 from aforesaid.errors import InvalidInputError, StorageError
@@ -60,13 +58,12 @@ def _write(file: Path, lines: Iterable[str]) -> None:
     target = file.resolve()
     if not target.parent.is_dir():
         raise InvalidInputError(f"There is no folder {file.parent}. Create it first.")
-    handle, staged = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with open(handle, "w", encoding="utf-8", newline="") as stream:
+    with staging.folder_in(target.parent) as folder:
+        staged = folder / target.name
+        staged.touch(mode=0o600)
+        with staged.open("w", encoding="utf-8", newline="") as stream:
             stream.writelines(lines)
-        os.replace(staged, target)
-    finally:
-        Path(staged).unlink(missing_ok=True)
+        staged.replace(target)
 
 
 @click.command()

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from aforesaid import checks
+from aforesaid import checks, staging
 from aforesaid.core import Core
 from aforesaid.errors import InvalidInputError
 from aforesaid.identity import hint_of, turn_id
@@ -134,9 +134,9 @@ def purge(core: Core) -> bool:
         token = properties.get(tx, _PENDING)
     if token is None:
         return True
+    staging.remove_abandoned(core.settings.home)  # A server's uploads and downloads of backups.
     if not core.database.purge():
-        core.wake.set()
-        return False
+        return False  # The next sweep tries again. Trying at once would starve every writer.
     with core.database.write() as tx:
         properties.remove(tx, _PENDING, token)
     return True

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from urllib.parse import unquote
 
-from aforesaid import checks
+from aforesaid import checks, staging
 from aforesaid.errors import StorageError
 from aforesaid.store import transfer
 from aforesaid.store.database import Database
@@ -52,6 +52,7 @@ class PostgresDatabase:
 
     def purge(self) -> bool:
         """Dead rows and the log are the database's to clear; see docs/deployment.md."""
+        staging.remove_abandoned(Path(tempfile.gettempdir()))
         return True
 
     def size_bytes(self) -> int:
@@ -85,8 +86,8 @@ class PostgresDatabase:
 
     def restore(self, source: Path, prepare: Callable[[Database], None]) -> None:
         with (
-            tempfile.TemporaryDirectory() as folder,
-            closing(open_copy(source, Path(folder) / "staged.db")) as staged,
+            staging.folder_in(Path(tempfile.gettempdir())) as folder,
+            closing(open_copy(source, folder / "staged.db")) as staged,
             self.write() as live,
         ):
             # Every writer waits from here on, so `prepare` misses no erasure.
