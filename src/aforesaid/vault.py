@@ -124,10 +124,11 @@ class Vault:
         author: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Memory:
-        """Store a note: a fact, unless it names a kind or takes that of the note it supersedes.
+        """Store a note, by default a fact.
 
-        With an `identity` of your choosing a repeat returns the first note, or raises
-        `NotFoundError` if that was erased.
+        A note that `supersedes` a memory takes its place: its project, its pin and, unless you
+        name another, its kind. With an `identity` of your choosing a repeat returns the first
+        note, or raises `NotFoundError` if that was erased.
         """
         note = writing.NewNote(
             text=text,

@@ -58,6 +58,23 @@ def test_a_successor_takes_the_kind_and_project_of_its_target(vault):
     assert (new.kind, new.project, vault.list()) == ("decision", "p", [new])
 
 
+def test_a_note_for_every_project_is_not_superseded_for_just_one(vault):
+    old = vault.remember("Indent with tabs")
+    local = vault.remember("Indent with two spaces", project="p")
+    with pytest.raises(InvalidInputError, match="every project"):
+        vault.supersede(old.id, by=local.id)
+    new = vault.remember("Indent with four spaces", supersedes=old.id, project="p")
+    assert (new.project, vault.list(project="q", as_recalled=True)) == (None, [new])
+
+
+def test_a_pin_passes_to_the_successor(vault):
+    first = vault.remember("Deploy on Mondays", pinned=True)
+    second = vault.remember("Deploy on Tuesdays", supersedes=first.id)
+    assert (second.pinned, second.version, vault.get(second.id)) == (True, 1, second)
+    vault.supersede(second.id, by=vault.remember("Deploy on any day").id)
+    assert texts(vault.list(pinned=True)) == ["Deploy on any day"]
+
+
 def test_supersession_makes_no_loop_and_no_half_change(vault):
     old = vault.remember("One")
     new = vault.remember("Two", supersedes=old.id)

@@ -71,18 +71,24 @@ def record_outcome(core: Core, tx: Transaction, scope: Scope, row: Stored, *, te
 
 
 def supersede(core: Core, tx: Transaction, scope: Scope, row: Stored, *, by: str) -> Stored:
-    """Retire a memory in favour of another, as from when that one was said."""
-    old, new = row.memory, changes.require(tx, scope, by).memory
+    """Retire a memory in favour of another, as from when that one was said. A pin passes on."""
+    successor = changes.require(tx, scope, by)
+    old, new = row.memory, successor.memory
     if old.superseded_by == new.id:
         return row
     if new.id == old.id:
         raise InvalidInputError("A memory cannot supersede itself.")
     for memory in (old, new):
         if memory.retired_at:
-            successor = f" by {memory.superseded_by}" if memory.superseded_by else ""
-            raise InvalidInputError(
-                f"{memory.short_id} was retired{successor}. Reinstate it first."
-            )
+            by_whom = f" by {memory.superseded_by}" if memory.superseded_by else ""
+            raise InvalidInputError(f"{memory.short_id} was retired{by_whom}. Reinstate it first.")
+    if old.project is None and new.project is not None and not scope.policy.cross_project:
+        raise InvalidInputError(
+            f"{old.short_id} holds in every project and {new.short_id} only in {new.project}, so "
+            "the others would be left with neither. Supersede it with a new note, or retire it."
+        )
+    if old.pinned:
+        changes.revise(core, tx, successor, "edited", pinned=True)
     since = new.said_at if new.said_at > old.said_at else core.clock()
     return changes.revise(core, tx, row, "superseded", retired_at=since, superseded_by=new.id)
 

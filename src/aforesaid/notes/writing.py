@@ -64,8 +64,10 @@ def write(core: Core, tx: Transaction, scope: Scope, note: NewNote) -> Stored:
     old = None if note.supersedes is None else changes.require(tx, scope, note.supersedes)
     if old:
         kind = old.memory.kind if old.memory.kind in NOTE_KINDS else memory.kind
-        memory = replace(memory, kind=kind, project=memory.project or old.memory.project)
-    row = changes.add(core, tx, scope, replace(memory, **_checked(tx, scope, note)))
+        memory = replace(memory, kind=kind, project=old.memory.project)
+    fields = _checked(tx, scope, note)
+    fields["pinned"] |= bool(old and old.memory.pinned)
+    row = changes.add(core, tx, scope, replace(memory, **fields))
     if old:
         correct.supersede(core, tx, scope, old, by=id)
     return row
