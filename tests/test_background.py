@@ -1,14 +1,15 @@
 from contextlib import closing
 from datetime import timedelta
+from unittest.mock import Mock
 
 import apsw
 import pytest
 
 import aforesaid
 from aforesaid import background
-from aforesaid.lifecycle import upkeep
+from aforesaid.lifecycle import erase, upkeep
 from aforesaid.moments import SECOND, to_micros
-from aforesaid.store import leases
+from aforesaid.store import audit, erasure, leases
 from tests.support.talk import at, texts
 
 KEYWORDS = aforesaid.Settings(embedding="off")
@@ -47,3 +48,45 @@ def test_the_background_finishes_a_reindex_that_was_cut_short(tmp_path, monkeypa
         assert texts(vault.search("tulips")) == ["Tulips like sun."]
         vault.admin.work()
         assert len(vault.search("tulips")) == vault.admin.status().index.passages == 2
+
+
+@pytest.fixture
+def overdue(tmp_path):
+    """A vault in which each of twenty users has a note that has expired and one that is too old."""
+    with aforesaid.open(tmp_path / "vault.db", settings=KEYWORDS) as vault:
+        vault._runtime.worker.stop()
+        for number in range(20):
+            vault.remember("Expired", user=f"u{number}", expires_at=at(1, 1))
+            vault.remember("Old", user=f"u{number}", said_at=at(1, 1))
+        vault.admin.set_policy(retention=[aforesaid.Retention(days=30)])
+        yield vault
+
+
+def test_a_sweep_searches_the_vault_once_a_rule_and_not_once_a_user(overdue, monkeypatch):
+    search = Mock(wraps=erasure.due)
+    monkeypatch.setattr(erasure, "due", search)
+    assert erase.sweep(overdue._core) == 40
+    assert (search.call_count, overdue.admin.users()) == (2, [])
+
+
+def test_a_rule_that_is_lifted_during_a_sweep_erases_no_more(overdue, monkeypatch):
+    def lift_the_rule_first(*arguments, sweep_user=erase._sweep_user):
+        overdue.admin.set_policy(retention=[])
+        return sweep_user(*arguments)
+
+    monkeypatch.setattr(erase, "_sweep_user", lift_the_rule_first)
+    assert erase.sweep(overdue._core) == 20
+    assert texts(overdue.list(user="u7")) == ["Old"]
+
+
+def test_a_read_stays_in_the_backlog_until_its_entry_is_committed(tmp_path, monkeypatch):
+    with aforesaid.open(tmp_path / "vault.db", settings=KEYWORDS) as vault:
+        note, waiting = vault.remember("Tulips need cold soil."), []
+
+        def append(tx, entry, append=audit.append):
+            waiting.append(entry in vault._core.backlog)
+            append(tx, entry)
+
+        monkeypatch.setattr(audit, "append", append)
+        vault.get(note.id)
+        assert (len(vault.log(action="read")), waiting) == (1, [True])

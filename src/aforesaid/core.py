@@ -1,6 +1,5 @@
 """What every job works with: a vault's database, settings, clock and models, and who is calling."""
 
-import hmac
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,7 +11,7 @@ from typing import Any
 from aforesaid import checks, moments
 from aforesaid.embed import Embedders
 from aforesaid.errors import InvalidInputError, StorageError, UnavailableError
-from aforesaid.identity import SHORTEST_ID
+from aforesaid.identity import SHORTEST_ID, tag_of
 from aforesaid.memory import Memory
 from aforesaid.reports import Action
 from aforesaid.settings import Settings
@@ -38,6 +37,7 @@ class Core:
     """Set when there is new background work."""
     backlog: deque[audit.Entry] = field(default_factory=lambda: deque(maxlen=_MAX_BACKLOG))
     """Reads that are not yet in the audit log, because a writer held the lock."""
+    flushing: threading.Lock = field(default_factory=threading.Lock)
 
     def scope(
         self,
@@ -93,9 +93,7 @@ class Core:
 
     def user_tag(self, user: str | None) -> str:
         """The stand-in for a user id in records that outlive the user."""
-        if user is None:
-            return ""
-        return hmac.digest(self.salt.encode(), user.encode(), "sha256")[:10].hex()
+        return tag_of(user, self.salt)
 
     def entry(self, action: Action, user: str | None, ids: Sequence[str] = ()) -> audit.Entry:
         """An audit entry for something that this caller does now."""
@@ -130,15 +128,20 @@ class Core:
         """Write the reads that are waiting to be audited."""
         if not self.backlog:
             return
-        taken: list[audit.Entry] = []
+        if not self.flushing.acquire(blocking=not casual):
+            self.wake.set()
+            return
         try:
+            entries = tuple(self.backlog)
             with self.database.write(casual=casual) as tx:
-                with suppress(IndexError):
-                    while True:
-                        taken.append(self.backlog.popleft())
-                for entry in taken:
+                for entry in entries:
                     audit.append(tx, entry)
+            # Only now, so that other threads find each entry in the one place or the other.
+            for entry in entries:
+                if self.backlog[0] is entry:  # Or else a full backlog has dropped it.
+                    self.backlog.popleft()
         except BaseException:
-            self.backlog.extendleft(reversed(taken))
             self.wake.set()
             raise
+        finally:
+            self.flushing.release()

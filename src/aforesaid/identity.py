@@ -1,5 +1,6 @@
 """Ids and hashes. Vaults and exports hold these values, so how they are made never changes."""
 
+import hmac
 import json
 import os
 from hashlib import blake2b
@@ -41,6 +42,11 @@ def hash63(*parts: object) -> int:
 def thread_of(user: str | None, session: str | None) -> int:
     """What the messages of one session share."""
     return hash63("thread", user, session)
+
+
+def tag_of(user: str | None, salt: str) -> str:
+    """What stands for a user within one vault; empty for the owner."""
+    return "" if user is None else hmac.digest(salt.encode(), user.encode(), "sha256")[:10].hex()
 
 
 def turn_id(thread: int, turn: str, role: str | None, ordinal: int) -> str:

@@ -151,6 +151,19 @@ def test_copy_goes_both_ways_with_history_and_vectors(url, tmp_path):
     assert "no vault at" in CliRunner().invoke(cli, ["copy", str(tmp_path / "no.db"), url]).output
 
 
+def test_a_copy_reaches_a_target_that_is_open_already(url, tmp_path):
+    source = str(tmp_path / "source.db")
+    with aforesaid.open(source, settings=KEYWORDS) as vault:
+        fill(vault)
+    with aforesaid.open(url, settings=KEYWORDS) as early:
+        assert early.search("merger", user="u") == []
+        assert CliRunner().invoke(cli, ["copy", source, url]).exit_code == 0
+        assert texts(early.search("merger", user="u")) == ["The merger closes in May."]
+        with aforesaid.open(url, settings=KEYWORDS) as late:
+            assert early.log(user="u") == late.log(user="u")
+            assert [entry.action for entry in late.log(user="u")] == ["searched", "created"]
+
+
 def test_a_backup_is_a_file_that_restores_without_reviving_erasures(url, tmp_path):
     with aforesaid.open(url) as vault:
         fill(vault)

@@ -18,7 +18,7 @@ def copy(source: str, target: str) -> None:
     """Copy a vault to a new one, with its history, audit log and vectors, and verify it.
 
     Each is a file or a postgresql:// URL, which names its vault with ?vault=NAME. The source is
-    not changed. Copy before any server opens the target. A server's keys are not copied.
+    not changed. A server's keys are not copied.
     """
     if "://" not in source and not Path(source).expanduser().is_file():
         raise InvalidInputError(f"There is no vault at {source}.")

@@ -1,13 +1,12 @@
 """Backups, and going back to one without undoing an erasure or losing the audit log."""
 
 from collections import defaultdict
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from aforesaid.core import Core
 from aforesaid.lifecycle import erase
-from aforesaid.store import audit, memories, partitions, properties, threads
+from aforesaid.store import audit, memories, partitions, properties, threads, transfer
 from aforesaid.store.database import Database, Transaction
 
 _BATCH = 1000
@@ -32,13 +31,8 @@ def restore(core: Core, source: Path) -> None:
 def _carry_over(core: Core, staged: Database) -> None:
     """Give the staged backup what a restore must not undo: the log, the policy and erasures."""
     with core.database.read() as live, staged.write() as tx:
-        salt = properties.get(tx, "salt") or core.salt
-        users = partitions.users(tx)
-        if salt != core.salt:
-            for user in users:
-                audit.retag(tx, replace(core, salt=salt).user_tag(user), core.user_tag(user))
-            properties.put(tx, "salt", core.salt)
-        _copy_log(live, tx, after=audit.last_number(tx) if salt == core.salt else 0)
+        is_foreign = transfer.change_salt(tx, core.salt)
+        _copy_log(live, tx, after=0 if is_foreign else audit.last_number(tx))
         if policy := properties.get(live, "policy"):
             properties.put(tx, "policy", policy)
         _erase_again(core, live, tx)

@@ -13,6 +13,7 @@ from aforesaid.identity import hint_of, turn_id
 from aforesaid.lifecycle import changes
 from aforesaid.memory import NOTE_KINDS, UNSET, Unset
 from aforesaid.moments import SECOND, to_micros
+from aforesaid.policy import Retention
 from aforesaid.recall import indexing
 from aforesaid.reports import Erasure, ForgetPreview
 from aforesaid.store import audit, erasure, memories, partitions, properties, threads
@@ -25,7 +26,8 @@ _PENDING = "erasure_pending"
 _BATCH = 500
 _SAMPLE = 50
 _LONGEST_TURN = 3600 * SECOND
-_Cause = Literal["expired", "outlived", "outlived by kind"]
+_Due = dict[Retention | None, list[int]]
+"""Rows by the rule that they have outlived, or under None by their own expiry."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,33 +152,38 @@ def sweep_is_due(core: Core, tx: Transaction) -> bool:
 def sweep(core: Core) -> int:
     """Erase a batch of what is past its expiry or retention, and say how many went."""
     with core.database.read() as tx:
-        users = list(_due(core, tx))
-    erased = 0
-    for user in users:
-        with core.writing(user) as tx:
-            # Asked again under the lock, as an expiry may have been lifted meanwhile.
-            due, scope = _due(core, tx)[user], core.whole_partition(tx, user)
-            pins = memories.seqs(tx, scope.narrowed(pinned=True))
-            derived = _derived(tx, due["expired"]) + _derived(tx, due["outlived"], spared=pins)
-            seqs = sorted(set(derived).union(*due.values()))
-            erase(core, tx, scope, seqs, "expired")
-            partitions.drop_if_empty(tx, scope.partition)
-            erased += len(seqs)
+        due = _due(core, tx)
+    erased = sum(_sweep_user(core, user, rows) for user, rows in due.items())
     purge(core)
     return erased
 
 
-def _due(core: Core, tx: Transaction) -> dict[str | None, dict[_Cause, list[int]]]:
-    """A batch of the rows whose time is up, by user and cause."""
+def _due(core: Core, tx: Transaction) -> dict[str | None, _Due]:
+    """A batch of the rows whose time is up, by user."""
     now = to_micros(core.clock())
-    due: dict[str | None, dict[_Cause, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for user, seq in erasure.expired(tx, now, _BATCH):
-        due[user]["expired"].append(seq)
-    # A rule for one kind leaves the others alone: notes may be meant to outlive their messages.
-    for rule in properties.policy(tx).retention:
-        for user, seq in erasure.outlived(tx, rule, now, _BATCH):
-            due[user]["outlived by kind" if rule.kind else "outlived"].append(seq)
+    due: dict[str | None, _Due] = defaultdict(lambda: defaultdict(list))
+    for rule in (None, *properties.policy(tx).retention):
+        for user, seq in erasure.due(tx, rule, now, _BATCH):
+            due[user][rule].append(seq)
     return due
+
+
+def _sweep_user(core: Core, user: str | None, due: _Due) -> int:
+    with core.writing(user) as tx:
+        scope, now = core.whole_partition(tx, user), to_micros(core.clock())
+        pins = memories.seqs(tx, scope.narrowed(pinned=True))
+        doomed: set[int] = set()
+        # Asked again under the lock, as an expiry or a rule may have been lifted meanwhile.
+        for rule in due.keys() & {None, *scope.policy.retention}:
+            seqs = erasure.still_due(tx, rule, now, due[rule])
+            doomed.update(seqs)
+            if rule is None:
+                doomed.update(_derived(tx, seqs))
+            elif rule.kind is None:  # A rule for one kind lets notes outlive their messages.
+                doomed.update(_derived(tx, seqs, spared=pins))
+        erase(core, tx, scope, sorted(doomed), "expired")
+        partitions.drop_if_empty(tx, scope.partition)
+    return len(doomed)
 
 
 def _derived(tx: Transaction, seqs: Collection[int], spared: Collection[int] = ()) -> list[int]:

@@ -42,27 +42,34 @@ def drop_copies(tx: Transaction, ids: Collection[str]) -> None:
     replay.erase_quoting(tx, ids)
 
 
-def expired(tx: Transaction, now: int, limit: int) -> list[tuple[str | None, int]]:
-    """The user and row of memories that are past their own expiry."""
-    rows = tx.rows(
-        """SELECT p.user_id, m.seq FROM memories m
-           JOIN partitions p ON p.vault = m.vault AND p.id = m.partition_id
-           WHERE m.vault = :vault AND m.expires_at <= :now LIMIT :limit""",
-        now=now,
-        limit=limit,
-    )
-    return [(user or None, seq) for user, seq in rows]
-
-
-def outlived(
-    tx: Transaction, rule: Retention, now: int, limit: int
+def due(
+    tx: Transaction, rule: Retention | None, now: int, limit: int
 ) -> list[tuple[str | None, int]]:
-    """The user and row of memories that are past a retention rule."""
-    params: dict[str, Any] = {"limit": limit}
+    """The user and row of memories that are past a rule or, with none, their own expiry."""
+    condition, params = _is_due(rule, now)
+    # The order of the join picks the index: each partition's by time, or the one of expiries.
+    tables = "partitions p CROSS JOIN memories m" if rule else "memories m CROSS JOIN partitions p"
     rows = tx.rows(
-        f"""SELECT p.user_id, m.seq FROM partitions p CROSS JOIN memories m
+        f"""SELECT p.user_id, m.seq FROM {tables}
             WHERE p.vault = :vault AND m.vault = :vault AND m.partition_id = p.id
-              AND {past_retention(rule, now, "rule", params)} LIMIT :limit""",
+              AND {condition} LIMIT :limit""",
+        limit=limit,
         **params,
     )
     return [(user or None, seq) for user, seq in rows]
+
+
+def still_due(
+    tx: Transaction, rule: Retention | None, now: int, seqs: Collection[int]
+) -> list[int]:
+    """Those of these rows that `due` would give."""
+    condition, params = _is_due(rule, now)
+    sql = f"SELECT m.seq FROM memories m WHERE m.vault = :vault AND m.seq IN :seqs AND {condition}"
+    return [seq for (seq,) in tx.rows(sql, seqs=seqs, **params)]
+
+
+def _is_due(rule: Retention | None, now: int) -> tuple[str, dict[str, Any]]:
+    if rule is None:
+        return "m.expires_at <= :now", {"now": now}
+    params: dict[str, Any] = {}
+    return past_retention(rule, now, "rule", params), params

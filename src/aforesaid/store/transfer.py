@@ -5,7 +5,8 @@ from collections.abc import Callable
 from hashlib import blake2b
 
 from aforesaid.errors import InvalidInputError, StorageError
-from aforesaid.store import audit, memories
+from aforesaid.identity import tag_of
+from aforesaid.store import audit, memories, partitions, properties
 from aforesaid.store.database import Database, Row, Transaction
 from aforesaid.store.passages import unpack
 
@@ -25,7 +26,25 @@ def copy(source: Database, target: Database, *, progress: Progress = _quietly) -
                 f"{target.location} has been used already. Copy to a new vault, or join the two "
                 "with `aforesaid export` and `aforesaid import`."
             )
-        return overwrite(old, new, progress)
+        salt = properties.get(new, "salt")
+        counts = overwrite(old, new, progress)
+        if salt:  # The target has been opened, perhaps by a server that still runs.
+            change_salt(new, salt)
+        return counts
+
+
+def change_salt(tx: Transaction, salt: str) -> bool:
+    """Give copied rows the salt of the vault that they join. False if they had it already.
+
+    A process reads a vault's salt once, so that must never change.
+    """
+    old = properties.get(tx, "salt") or salt
+    properties.put(tx, "salt", salt)
+    if old == salt:
+        return False
+    for user in partitions.users(tx):
+        audit.retag(tx, tag_of(user, old), tag_of(user, salt))
+    return True
 
 
 def overwrite(old: Transaction, new: Transaction, progress: Progress = _quietly) -> dict[str, int]:
