@@ -2,16 +2,19 @@
 
 import json
 import subprocess
+from datetime import timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import aforesaid
-from aforesaid import failures, hosts
+from aforesaid import failures, hosts, moments
 from aforesaid.hook import pack_call
 from aforesaid.hosts.transcripts import newest_records
+from aforesaid.importers import Import
 from aforesaid.local.calls import Calls
+from tests.support import histories
 
 FACT = "The demo exporter uses a 40-second flush window because CI throttles bursts."
 QUESTION = "What flush window does the demo exporter use?"
@@ -77,6 +80,44 @@ def test_a_prompt_typed_during_a_turn_ends_up_with_its_own_answer(hook, tmp_path
         ("t2", "queued ask"),
         ("t2", "second answer"),
     ]
+
+
+def test_what_follows_a_background_task_joins_the_request_that_started_it(hook, tmp_path):
+    ask, answer = histories.claude_code_user, histories.claude_code_assistant
+    records, path = [], tmp_path / "s1.jsonl"
+    for turn, prompt, blocks in [
+        ("t1", "Profile both builds", ["Both are running.", "I will report."]),
+        ("t2", "<task-notification>first", ["The debug build takes 9 s."]),
+        ("t3", "<command-name>/compact</command-name>", []),
+        ("t4", "<task-notification>second", ["The release build takes 4 s."]),
+    ]:
+        hook.claude("UserPromptSubmit", turn, prompt=prompt)
+        records.append(ask(prompt, turn, cwd=hook.folder))
+        stop = {"last_assistant_message": "\n\n".join(blocks)}
+        hook.claude("Stop", turn, transcript_path=write_lines(path, *records), **stop)
+        records += [answer(block, f"m-{turn}", cwd=hook.folder) for block in blocks]
+
+    assert hook.stored() == [
+        ("t1", "Profile both builds"),
+        ("t1", "Both are running.\n\nI will report."),
+        ("t1", "The debug build takes 9 s."),
+        ("t1", "The release build takes 4 s."),
+    ]
+    write_lines(path, *records)
+    imported = Import(hook.vault).paths([path])
+    assert (imported.added, imported.updated, imported.skipped["duplicate"]) == (0, 0, 4)
+
+
+def test_a_clock_that_jumps_costs_no_turn_and_no_memory(hook, profile, monkeypatch):
+    for turn, jump_days in enumerate([0, 400, -400, 0]):
+        with monkeypatch.context() as patch:
+            jumped = moments.now() + timedelta(days=jump_days)
+            patch.setattr(moments, "now", lambda jumped=jumped: jumped)
+            hook.claude("UserPromptSubmit", f"t{turn}", prompt=FACT if turn == 1 else f"Do {turn}")
+            hook.claude("Stop", f"t{turn}", last_assistant_message=f"Done with {turn}.")
+    assert (len(hook.stored()), failures.recent()) == (8, [])
+    assert "40-second" in hook.claude("UserPromptSubmit", session="s2", prompt=QUESTION)
+    assert "ahead of this machine's clock" in profile.run("status")
 
 
 def test_an_interrupted_request_is_kept_and_a_second_stop_replaces_the_answer(hook):
@@ -312,6 +353,23 @@ def test_no_shape_of_event_crashes_a_host(payload):
         for word in _WORDS.split():
             event = hosts.get(name).read(payload | {"hook": word, "hook_event_name": word})
             assert event is None or isinstance(event.answer, str)
+
+
+_TURNS = st.sampled_from(["t1", "t2", "t3", None, 7])
+_CONTENTS = st.sampled_from(["<task-notification>", "Hello", ""]) | _values
+_records = st.fixed_dictionaries(
+    {"type": st.sampled_from(["user", "assistant", "gemini"]), "content": _CONTENTS},
+    optional={"promptId": _TURNS, "message": st.fixed_dictionaries({"content": _CONTENTS})},
+)
+
+
+@given(lines=st.lists((_records | _values).map(json.dumps).map(str.encode) | st.binary()))
+def test_no_transcript_costs_a_turn_its_answer(tmp_path, lines):
+    (path := tmp_path / "transcript.jsonl").write_bytes(b"\n".join(lines))
+    said = {"last_assistant_message": "Done.", "prompt_response": "Done.", "prompt_id": "t1"}
+    for host, name in (("claude-code", "Stop"), ("gemini", "AfterAgent")):
+        event = said | {"hook_event_name": name, "transcript_path": str(path)}
+        assert hosts.get(host).read(event).answer == "Done."
 
 
 def test_a_transcript_is_read_backwards_across_long_and_torn_lines(tmp_path):

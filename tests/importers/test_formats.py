@@ -134,7 +134,7 @@ class TestClaudeCode:
             ("t2", "ask"),
             ("t2", "also"),
             ("t2", "one\n\ntwo"),
-            ("t3", "it finished"),
+            ("t2", "it finished"),
             ("t4", "again"),
         ]
 

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
     from aforesaid.vault import Vault
 
 _MAX_BUDGET_TOKENS = 2400  # At 4 bytes each. Hosts cut or divert a block of over 10,000 bytes.
-_ASSUMED_CONTEXT_TURNS = (
-    30  # How long we trust a model to remember, where compaction is unreported.
-)
+_ASSUMED_CONTEXT_TURNS = 30  # How long a model remembers, where compaction goes unreported.
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +80,8 @@ class Call:
     def entry(self) -> Entry | None:
         """What the call adds to the vault, if anything."""
         event = self.event
-        said = [*(("user", text) for text in event.requests), ("assistant", event.answer)]
+        said = [("user", text) for text in event.requests]
+        said += [("assistant", text) for text in (*event.earlier_answers, event.answer)]
         if projects.is_within(event.folder, self.settings.excluded_folders):
             said = []
         messages = [{"role": role, "content": text} for role, text in said if text]

@@ -38,6 +38,8 @@ class Event:
     """The host's own time for it, which helps to recognise a turn without an id in its history."""
     requests: tuple[str, ...] = ()
     answer: str = ""
+    earlier_answers: tuple[str, ...] = ()
+    """Those that the turn has had already, if `answer` adds to them and is no new version."""
     wants_memory: bool = False
     """Whether the requests are about to reach the model."""
     compacted: bool = False

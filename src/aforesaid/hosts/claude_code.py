@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,14 +27,16 @@ from aforesaid.hosts.transcripts import newest_records
 if TYPE_CHECKING:
     from aforesaid.hosts.editing.draft import Draft
 
+_NOTIFICATION = "<task-notification>"
 _MACHINE_OPENINGS = (
     "<command-",
     "<local-command-",
     "<bash-",
-    "<task-notification>",
+    _NOTIFICATION,
     "[Request interrupted by user",
 )
 _BARE_COMMAND = re.compile(r"/[\w:-]+")
+_FINAL_STOPS = ("end_turn", "stop_sequence", "max_tokens", "refusal", "")  # Old files have none.
 
 
 def is_machine_prompt(text: str) -> bool:
@@ -50,6 +53,27 @@ def request_text(record: Json) -> str:
     text = text_of(object_at(record, "message").get("content"))
     is_human = text_at(record, "origin", "kind") in ("human", "") and not is_machine_prompt(text)
     return text if is_human else ""
+
+
+def answer_text(record: Json) -> str:
+    """The words of a final answer, if a transcript's record is a block of one. Otherwise ""."""
+    message = object_at(record, "message")
+    is_final = (
+        record.get("type") == "assistant"
+        and text_at(message, "stop_reason") in _FINAL_STOPS
+        and message.get("model") != "<synthetic>"
+        and not (record.get("isApiErrorMessage") or record.get("isSidechain"))
+    )
+    return text_of(message.get("content")) if is_final else ""
+
+
+def is_notification(record: Json) -> bool:
+    """Whether a transcript's record says that a background task has ended.
+
+    What the model answers to that belongs to the request that started the task.
+    """
+    text = text_of(object_at(record, "message").get("content"))
+    return record.get("type") == "user" and text.startswith(_NOTIFICATION)
 
 
 class ClaudeCode(Host):
@@ -77,11 +101,8 @@ class ClaudeCode(Host):
                     return None
                 return replace(event, requests=(prompt,), wants_memory=True)
             case "Stop":
-                # A prompt typed during the previous turn was announced under that turn's id.
-                # Only the transcript tells that this is its answer.
-                request = _request_of(turn, text_at(payload, "transcript_path"))
-                answer = text_of(payload.get("last_assistant_message"))
-                return replace(event, requests=non_empty([request]), answer=answer)
+                event = replace(event, answer=text_of(payload.get("last_assistant_message")))
+                return _with_its_request(event, text_at(payload, "transcript_path"))
             case "SessionStart" if payload.get("source") == "compact":
                 return replace(event, compacted=True)
         return None
@@ -134,13 +155,54 @@ def _is_tool_result(record: Json) -> bool:
     return any(text_at(block, "type") == "tool_result" for block in blocks)
 
 
-def _request_of(turn: str, transcript: str) -> str:
-    for record in newest_records(transcript, containing=b'"promptId"') if turn else ():
-        if record.get("promptId") != turn:
+def _with_its_request(event: Event, transcript: str) -> Event:
+    """An answer with what it answers, which only the transcript tells.
+
+    A prompt that was typed during the previous turn was announced under that turn's id.
+    """
+    for record in newest_records(transcript, containing=b'"promptId"') if event.turn else ():
+        if record.get("promptId") != event.turn:
             break
         if text := request_text(record):
-            return text
-    return ""
+            return replace(event, requests=(text,))
+        if is_notification(record):
+            return _as_follow_up(event, transcript)
+    return event
+
+
+def _as_follow_up(event: Event, transcript: str) -> Event:
+    """The answer to a notification, as one more of the last turn that was not a notification."""
+    answers: tuple[str, ...] = ()
+    for turn, records in _newest_turns(transcript):
+        if turn != event.turn:
+            answer = _last_answer(records)
+            answers = (*non_empty([answer]), *answers)
+            has_words = answer or any(map(request_text, records))
+            if has_words and not any(map(is_notification, records)):
+                return replace(event, turn=turn, earlier_answers=answers)
+    return event
+
+
+def _newest_turns(transcript: str) -> Iterator[tuple[str, list[Json]]]:
+    """Each turn's id and its records in order, from the last turn backwards."""
+    turn, records, unclaimed = "", list[Json](), []
+    for record in newest_records(transcript, containing=b'"message"'):
+        unclaimed.append(record)  # An answer has no id, and belongs to the prompt before it.
+        if prompt_id := text_at(record, "promptId"):
+            if records and prompt_id != turn:
+                yield turn, records[::-1]
+                records = []
+            records += unclaimed
+            turn, unclaimed = prompt_id, []
+    if records:
+        yield turn, records[::-1]
+
+
+def _last_answer(records: list[Json]) -> str:
+    blocks = [
+        (text_at(one, "message", "id"), text) for one in records if (text := answer_text(one))
+    ]
+    return "\n\n".join(text for message, text in blocks if message == blocks[-1][0])
 
 
 HOST = ClaudeCode()

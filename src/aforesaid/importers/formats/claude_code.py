@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from aforesaid.hosts.claude_code import HOST, request_text
+from aforesaid.hosts.claude_code import HOST, answer_text, is_notification, request_text
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Item, Message, Skip, Thread
 from aforesaid.importers.record import Record
 
 TITLE = HOST.title
-
-_FINAL_STOPS = ("end_turn", "stop_sequence", "max_tokens", "refusal", "")  # Old files have none.
 
 
 def history() -> Iterator[Path]:
@@ -60,6 +58,9 @@ class _Turn:
         self._id = prompt_id
         self._answer: Message | None = None
         self._answer_id = ""
+        self._has_request = self._is_notification = False
+        self._earlier: tuple[Thread, str | None] | None = None
+        """The latest turn before this one that holds a message and is no notification."""
 
     def is_ended_by(self, record: Record) -> bool:
         if prompt_id := record.text("promptId"):
@@ -72,12 +73,17 @@ class _Turn:
             session=record.text("sessionId") or self._thread.session,
             folder=record.text("cwd") or self._thread.folder,
         )
-        return _Turn(thread, record.text("promptId") or None)
+        following = _Turn(thread, record.text("promptId") or None)
+        following._is_notification = is_notification(record.fields)
+        has_words = (self._has_request or self._answer) and not self._is_notification
+        following._earlier = (self._thread, self._id) if has_words else self._earlier
+        return following
 
     def request(self, record: Record) -> Item:
         text = request_text(record.fields)
         if not text:
             return Skip.MACHINE if record.child("message").content() else Skip.EMPTY
+        self._has_request = True
         return Message(self._thread, "user", text, record.time("timestamp"), self._id)
 
     def hear(self, record: Record) -> Iterator[Skip]:
@@ -90,11 +96,7 @@ class _Turn:
                 yield Skip.UNFINISHED
         elif not text:
             yield Skip.BOOKKEEPING
-        elif (
-            message.text("stop_reason") not in _FINAL_STOPS
-            or record.flag("isApiErrorMessage")
-            or message.text("model") == "<synthetic>"
-        ):
+        elif not answer_text(record.fields):
             yield Skip.UNFINISHED
         elif self._answer and self._answer_id and self._answer_id == message.text("id"):
             self._answer = replace(self._answer, text=f"{self._answer.text}\n\n{text}")
@@ -106,4 +108,7 @@ class _Turn:
             self._answer_id = message.text("id")
 
     def answer(self) -> list[Message]:
+        if self._answer and self._is_notification and self._earlier:
+            thread, prompt_id = self._earlier
+            return [replace(self._answer, thread=thread, turn=prompt_id)]
         return [self._answer] if self._answer else []

@@ -20,9 +20,11 @@ def read(records: Iterator[Record], file: File) -> Iterator[Item]:
 
 
 def _as_exported(record: Record) -> dict[str, object]:
-    """The record with its times in ISO 8601 again, should another program have respelled them."""
+    versions = [_with_iso_times(version) for version in record.children("versions")]
+    return _with_iso_times(record) | ({"versions": versions} if versions else {})
+
+
+def _with_iso_times(record: Record) -> dict[str, object]:
+    """Its fields with their times in ISO 8601 again, should another program have respelled them."""
     times = {name: record.time(name) for name in record.fields if name.endswith("_at")}
-    fields = record.fields | {name: at.isoformat() for name, at in times.items() if at}
-    if versions := record.children("versions"):
-        fields["versions"] = [_as_exported(version) for version in versions]
-    return fields
+    return record.fields | {name: at.isoformat() for name, at in times.items() if at}
