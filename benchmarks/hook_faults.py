@@ -40,7 +40,7 @@ def main() -> None:
         try:
             said = write_while_killing(options, home)
             control.ensure()
-            while spool.count_all():
+            while spool.counts():
                 time.sleep(0.1)
         finally:
             control.stop()

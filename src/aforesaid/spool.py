@@ -7,6 +7,8 @@ import contextlib
 import hashlib
 import json
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
@@ -69,9 +71,10 @@ class Entry:
 class Spool:
     """The entries that wait for the vault that some settings name. Any process may use it."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, name: str | None = None) -> None:
+        """`name` picks another vault's spool, as `counts` lists them."""
         self._home = settings.home
-        self.folder = settings.home / "spool" / _folder_name(settings)
+        self.folder = settings.home / "spool" / (name or _folder_name(settings))
 
     def add(self, entry: Entry) -> Path:
         """Keep an entry durably, behind those that wait already."""
@@ -107,10 +110,15 @@ class Spool:
                 file.unlink(missing_ok=True)
         return len(files)
 
+    def discard(self) -> None:
+        """Delete what waits, for good."""
+        for file in self.folder.glob("*"):
+            file.unlink(missing_ok=True)
 
-def count_all() -> int:
-    """How many entries wait in the home folder, for any vault."""
-    return sum(1 for _ in Path(paths.home()).glob("spool/*/*.json"))
+
+def counts() -> Counter[str]:
+    """How many entries wait in the home folder, by the name of their spool."""
+    return Counter(file.parent.name for file in Path(paths.home()).glob("spool/*/*.json"))
 
 
 def _folder_name(settings: Settings) -> str:
@@ -122,7 +130,11 @@ def _folder_name(settings: Settings) -> str:
             return "default"
         location = path
     key = settings.key if location.startswith("http") else ""
-    return hashlib.sha256(os.fsencode(f"{location.rstrip('/')}\0{key}")).hexdigest()[:16]
+    digest = hashlib.sha256(os.fsencode(f"{location.rstrip('/')}\0{key}")).hexdigest()[:16]
+    # The host or the file's name, for people to know it by.
+    url = re.match(r"\w+://(?:.*@)?([\w.-]*)", location.partition("?")[0])
+    place = url[1] if url else os.path.basename(location)
+    return f"{re.sub('[^0-9A-Za-z.]+', '-', place)[:60]}-{digest}".lstrip(".-")
 
 
 def _write_durably(path: Path, content: bytes) -> None:

@@ -107,14 +107,14 @@ v3  2026-03-02 09:30 · superseded by n0000002
 """)
 
 
-def test_undo_brings_back_what_was_superseded_or_retired():
+def test_reinstate_brings_back_what_was_superseded_or_retired():
     run("remember Old")
     run("remember New")
     run("supersede n0000001 --by n0000002")
-    assert "aforesaid undo n0000001" in attempt("undo n0000002").stderr
+    assert "aforesaid reinstate n0000001" in attempt("reinstate n0000002").stderr
     run("retire n0000002")
     assert data("list") == []
-    run("undo n0000001")
+    run("reinstate n0000001")
     assert [memory["text"] for memory in data("list")] == ["Old"]
 
 
@@ -220,14 +220,14 @@ n0000001  2026-03-02 09:30 · fact
   The locker word is quillfern.
 n0000002  2026-03-02 09:30 · fact
   It is a plant.
-It was given to a model before 1 answer:
+1 other message may repeat it:
 z892cxg1  2026-03-02 09:30 · assistant
   It is quillfern.
 """)
     assert data("forget n0000001 --dry-run")["derived"] == 1
     assert "--yes" in attempt("forget n0000001").stderr
     assert vault.count() == 4
-    assert "Kept 1 answer" in run("forget n0000001 --yes")
+    assert "Kept 1 message" in run("forget n0000001 --yes")
     assert vault.count() == 2
 
 
@@ -417,7 +417,7 @@ def test_review_asks_about_each_note_on_a_terminal(vault, terminal):
         ("remember x --expires 2020-01-01", "is past"),
         ("remember x --meta nonsense", "KEY=VALUE"),
         ("list --since 01/02/2026", "is not a time"),
-        ("undo n0000001", "not retired"),
+        ("reinstate n0000001", "not retired"),
         ("exclude --remove nowhere", "not excluded"),
         ("retention --kind message", "--days"),
         ("retention --days 0", "1 to"),

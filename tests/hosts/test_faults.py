@@ -135,7 +135,7 @@ def test_twenty_hooks_at_once_start_one_private_server_and_lose_nothing(profile)
     with ThreadPoolExecutor(20) as pool:
         list(pool.map(lambda prompt: profile.submit(prompt, session=prompt), prompts))
     server = control.ensure()
-    wait_until(lambda: not spool.count_all())
+    wait_until(lambda: not spool.counts())
     assert profile.texts() == prompts
     assert (control.running_pid(), causes()) == (server.pid, "")
     assert all(path.stat().st_mode & 0o077 == 0 for path in (profile.data, Path(server.socket)))
@@ -158,7 +158,7 @@ def test_prompts_go_on_with_memory_when_the_server_is_killed(profile):
     for prompt in prompts:
         profile.submit(prompt, turn=prompt)
     assert control.ensure().pid != first.pid
-    wait_until(lambda: not spool.count_all())
+    wait_until(lambda: not spool.counts())
     assert profile.texts() == [*prompts, FACT, QUESTION]
     assert "out of reach" in causes()
 
@@ -285,7 +285,7 @@ def test_turns_wait_masked_for_a_damaged_vault_and_a_torn_one_costs_no_other(pro
     torn.write_bytes(torn.read_bytes()[:40])
     repair()
     control.ensure()
-    wait_until(lambda: not spool.count_all())
+    wait_until(lambda: not spool.counts())
     assert profile.texts() == ["Third", "Use [REDACTED]"]
     assert f"{torn.name} was damaged" in causes()
 
@@ -311,7 +311,7 @@ def test_a_locked_vault_delays_no_prompt_and_loses_no_turn(profile):
         database.execute("BEGIN IMMEDIATE")
         # The server has a tenth of the deadline to spool the turn, which a busy disk must fit.
         assert "40-second" in profile.submit(QUESTION, AFORESAID_HOOK_DEADLINE_S="40")
-        assert spool.count_all()
+        assert spool.counts()
         kill(control.ensure())
         with no_server_can_start():
             profile.finish("Forty seconds.", AFORESAID_HOOK_DEADLINE_S="1")
@@ -379,7 +379,7 @@ def test_hooks_share_a_remote_vault_and_spool_while_it_is_away(profile, tmp_path
     profile.finish("Forty seconds.", **remote)
     control.stop()
     assert profile.submit("Said on the train", turn="t2", **remote) == ""
-    assert spool.count_all() == 2
+    assert spool.counts().total() == 2
     assert team.url in causes()
     assert files_holding(profile.data, remote["AFORESAID_KEY"]) == []
 
@@ -391,3 +391,21 @@ def test_hooks_share_a_remote_vault_and_spool_while_it_is_away(profile, tmp_path
         wait_until(lambda: texts(team) == said)
         assert texts(team, "another") == ["For the other vault"]
     assert profile.texts() == []
+
+
+def test_turns_that_waited_under_a_replaced_key_can_be_stored_or_discarded(profile, tmp_path):
+    with running_server(tmp_path / "team", embedding="off") as team, no_server_can_start():
+        remote = {"AFORESAID_VAULT": team.url, "AFORESAID_KEY": team.key()}
+        profile.submit(FACT, **remote | {"AFORESAID_KEY": "mk_revoked"})
+        [revoked] = spool.counts()
+        profile.submit("Unwanted", **remote | {"AFORESAID_KEY": "mk_mistyped"})
+        [mistyped] = spool.counts().keys() - {revoked}
+        assert revoked.startswith("127.0.0.1-")
+        assert "aforesaid spool" in profile.run("status", **remote)
+        assert profile.run("spool", **remote).count("for another address or key") == 2
+
+        profile.run("spool", "--store", revoked, **remote)
+        profile.run("spool", "--discard", mistyped, status=1)
+        profile.run("spool", "--discard", "..", "--yes", status=1)
+        assert profile.run("spool", "--discard", mistyped, "--yes") == "Nothing waits.\n"
+        assert [one.text for one in team.vault().list()] == [FACT]

@@ -43,7 +43,7 @@ def test_a_fresh_session_is_told_what_the_last_one_said(name, profile, model):
     profile.run("stop")
 
     assert remembers(agent.ask(QUESTION))
-    wait_until(lambda: not spool.count_all())
+    wait_until(lambda: not spool.counts())
     said = [FACT, model.answer, model.answer, QUESTION]
     assert profile.texts(source=name) == said
     imported = json.loads(profile.run("import", "--json"))

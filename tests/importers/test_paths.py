@@ -206,6 +206,12 @@ def test_user_and_project_can_be_chosen(machine):
     assert len(machine.memories()) == 2
 
 
+def test_a_dot_is_this_folders_project(machine, monkeypatch):
+    monkeypatch.chdir(machine.home)
+    machine.summary(h.write(machine.home / "a.md", "Kept."), "--project", ".")
+    assert [one.project for one in machine.memories()] == [str(machine.home.resolve())]
+
+
 def test_an_empty_user_is_refused_before_anything_is_read(machine):
     result = machine.run(h.write(machine.home / "a.md", "Kept."), "--user", "")
     assert (result.exit_code, result.stdout) == (1, "")

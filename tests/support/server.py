@@ -62,7 +62,13 @@ def running_server(home, *, port=None, parts=(), embedding="background", **confi
     with closing(listener):
         app = create_app(Config(**config), [frames.append, *parts])
         process = uvicorn.Server(
-            uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)
+            uvicorn.Config(
+                app,
+                log_config=None,
+                access_log=False,
+                timeout_graceful_shutdown=5,
+                timeout_keep_alive=600,  # Or a client may reuse a connection just as it closes.
+            )
         )
         thread = threading.Thread(target=process.run, args=([listener],), daemon=True)
         thread.start()

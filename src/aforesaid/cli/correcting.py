@@ -203,7 +203,7 @@ def supersede(vault: Vault, id: str, by: str, as_json: bool, scope: Scope) -> No
 @with_scope
 @with_vault
 def retire(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
-    """Take a memory out of recall without erasing it. `aforesaid undo` brings it back."""
+    """Take a memory out of recall without erasing it. `aforesaid reinstate` brings it back."""
     _report(vault.retire(id, **scope), as_json)
 
 
@@ -212,14 +212,14 @@ def retire(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
 @options.json_option
 @with_scope
 @with_vault
-def undo(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
+def reinstate(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
     """Bring back a memory that was retired or superseded. What superseded it stays."""
     memory = require(vault, id, scope)
     if not memory.retired_at:
         replaced = vault.list(superseded_by=memory.id, state="retired", user=scope["user"])
         advice = f"To take back an edit: aforesaid edit {memory.short_id} --revert-to VERSION"
         if replaced:
-            advice = f"To bring back what it superseded: aforesaid undo {replaced[0].short_id}"
+            advice = f"To bring back what it superseded: aforesaid reinstate {replaced[0].short_id}"
         raise InvalidInputError(f"{memory.short_id} is not retired. {advice}")
     _report(vault.reinstate(memory.id, **scope), as_json)
 

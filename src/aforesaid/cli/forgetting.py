@@ -17,7 +17,7 @@ _SHOWN = 10
 @click.command()
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--everything", is_flag=True, help="Select all of the owner's memories.")
-@click.option("--echoes", is_flag=True, help="Also erase the answers that may repeat it.")
+@click.option("--echoes", is_flag=True, help="Also erase the messages that may repeat it.")
 @click.option("--dry-run", is_flag=True, help="Show what would go, and erase nothing.")
 @options.yes_option
 @options.json_option
@@ -51,9 +51,9 @@ def forget(
     if dry_run or not (preview.count or as_json):
         return
     options.require_agreement(f"Erase {_amount(preview)} for good?", yes=yes or not preview.count)
-    answers = counted(len(preview.echoes), "answer")
+    messages = counted(len(preview.echoes), "message")
     if preview.echoes and not (echoes or yes):
-        echoes = options.agreed(f"Also erase the {answers} that may repeat it?", yes=False)
+        echoes = options.agreed(f"Also erase the {messages} that may repeat it?", yes=False)
 
     erasure = vault.forget(**selection, echoes=echoes)
     if as_json:
@@ -61,8 +61,8 @@ def forget(
         return
     output.say(f"Erased {_amount(erasure)}.")
     if preview.echoes and not echoes:
-        kept = " ".join(answer.short_id for answer in preview.echoes)
-        output.say(f"Kept {answers} that may repeat it: {kept}")
+        kept = " ".join(echo.short_id for echo in preview.echoes)
+        output.say(f"Kept {messages} that may repeat it: {kept}")
     if erasure.pending:
         output.warn(
             "It is gone from every read, but another process is holding its bytes on disk. They "
@@ -84,5 +84,5 @@ def _show(preview: ForgetPreview) -> None:
     if (more := preview.count + preview.derived - _SHOWN) > 0:
         output.say(f"…and {more:,} more.")
     if preview.echoes:
-        output.say(f"It was given to a model before {counted(len(preview.echoes), 'answer')}:")
+        output.say(f"{counted(len(preview.echoes), 'other message')} may repeat it:")
         display.entries(preview.echoes[:_SHOWN])

@@ -42,7 +42,12 @@ def _known_encoding(
     type=click.Choice(AGENTS),
     help="Import this coding agent's history. May be repeated.",
 )
-@click.option("--project", metavar="PROJECT", help="Put everything in this project.")
+@click.option(
+    "--project",
+    type=options.read_project,
+    metavar="PROJECT",
+    help="Put everything in this project; . is this folder's.",
+)
 @click.option("--user", metavar="ID", help="The end user of whatever names none.")
 @click.option("--merge-users", is_flag=True, help="Disregard the users that the files name.")
 @click.option(
@@ -101,9 +106,8 @@ def _run(
             added = counted(run.summary.added, "memory", "memories")
             output.warn(f"Stopped after adding {added}. The same command goes on from there.")
             raise
-    is_local = location is None and "://" not in settings.location
-    if run.summary.added and is_local and settings.embedding != "off":
-        control.start()
+    if run.summary.added and location is None:
+        control.start_embedding(settings)
     return run.summary
 
 

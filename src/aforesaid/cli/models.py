@@ -48,9 +48,7 @@ def use(name: str, wait: bool, location: str | None) -> None:
         index = vault.admin.status().index
     _report(index)
     if index.embedded < index.passages and not wait:
-        settings = Settings.load()
-        if location is None and "://" not in settings.location and settings.embedding != "off":
-            control.start()
+        if location is None and control.start_embedding(Settings.load()):
             output.say("The local server reads the rest in the background.")
         else:
             output.say("The rest is read while the vault is open. To do it now, pass --wait.")

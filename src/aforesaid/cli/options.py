@@ -1,18 +1,31 @@
 """Options that several commands share, and what they lead to."""
 
+import re
 import sys
 from typing import Any
 
 import click
 
 import aforesaid
+from aforesaid import projects
 from aforesaid.errors import InvalidInputError
+
+
+def read_project(name: str) -> str:
+    """A project's id. A path that starts with `.` or `..` stands for that folder's project."""
+    return projects.identify(name).id if re.match(r"\.\.?(?:$|[/\\])", name) else name
+
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 user_option = click.option(
     "--user", metavar="ID", help="Act for this end user instead of the vault's owner."
 )
-project_option = click.option("--project", metavar="PROJECT", help="Act within this project.")
+project_option = click.option(
+    "--project",
+    type=read_project,
+    metavar="PROJECT",
+    help="Act within this project; . is this folder's.",
+)
 yes_option = click.option("--yes", "-y", is_flag=True, help="Agree without being asked.")
 vault_option = click.option(
     "--vault",

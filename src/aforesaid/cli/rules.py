@@ -8,7 +8,8 @@ import click
 
 from aforesaid import moments
 from aforesaid.cli import display, options, output
-from aforesaid.cli.selection import given, read_project, with_vault
+from aforesaid.cli.options import read_project
+from aforesaid.cli.selection import given, with_vault
 from aforesaid.errors import InvalidInputError, NotFoundError
 from aforesaid.memory import KINDS, Kind
 from aforesaid.policy import Policy, Retention

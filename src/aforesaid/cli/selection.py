@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypedDict
 
 import click
 
-from aforesaid import moments, projects
+from aforesaid import moments
 from aforesaid.cli import options
 from aforesaid.memory import KINDS, ORIGINS
 
@@ -38,11 +38,6 @@ def read_moment(text: str, *, ahead: bool = False) -> date | datetime:
         raise click.BadParameter(
             f"{text!r} is not a time. Write 2026-03-01, 2026-03-01T09:30, today, 12h, 7d or 2w."
         ) from None
-
-
-def read_project(name: str) -> str:
-    """A project's id. A path that starts with `.` or `..` stands for that folder's project."""
-    return projects.identify(name).id if re.match(r"\.\.?(?:$|[/\\])", name) else name
 
 
 def _read_pairs(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> Any:
@@ -101,12 +96,7 @@ def with_vault(command: Command) -> Command:
 def with_scope(command: Command) -> Command:
     """Add `--project` and `--user`, and pass them together as `scope`."""
 
-    @click.option(
-        "--project",
-        type=read_project,
-        metavar="PROJECT",
-        help="Act within this project; . is this folder's.",
-    )
+    @options.project_option
     @options.user_option
     @functools.wraps(command)
     def scoped(*vault: Any, user: str | None, project: str | None, **arguments: Any) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import groupby, zip_longest
 from typing import Literal
 
@@ -10,6 +10,7 @@ import click
 
 from aforesaid import __version__, failures, opening, paths, spool
 from aforesaid.admin import Status
+from aforesaid.cli import display
 from aforesaid.cli.options import json_option
 from aforesaid.cli.output import counted, print_json, printable
 from aforesaid.embed import catalogue
@@ -22,6 +23,7 @@ from aforesaid.notes.results import Meter
 from aforesaid.settings import Settings
 
 _SHOWN_FAILURES = 5
+_CLOCK_SLACK = timedelta(minutes=10)
 _UNITS_S = {"day": 86_400, "hour": 3_600, "minute": 60}
 
 
@@ -73,7 +75,7 @@ def _gather() -> _Report:
         vault_problem=problem,
         meter=meter,
         server=_server(),
-        spooled=spool.count_all(),
+        spooled=spool.counts().total(),
         connections=connections.survey(),
         failures=failures.recent(),
     )
@@ -108,15 +110,18 @@ def _sections(report: _Report) -> dict[str, list[str]]:
 def _vault_lines(report: _Report) -> Iterator[str]:
     if vault := report.vault:
         yield vault.location
-        yield f"{counted(vault.memories, 'memory', 'memories')}, {vault.size_bytes / 1e6:,.1f} MB"
+        yield f"{display.memories(vault.memories)}, {vault.size_bytes / 1e6:,.1f} MB"
         if vault.paused:
             yield "Capture is paused. Run `aforesaid resume`."
+        latest = max((kind.last_at for kind in vault.kinds), default=None)
+        if latest and latest > datetime.now(UTC) + _CLOCK_SLACK:
+            yield f"The latest is dated {display.when(latest)}, ahead of this machine's clock."
         if vault.erasure_pending:
             yield "Erased text is still being cleared from the files."
     else:
         yield f"Cannot be read: {report.vault_problem}"
     if report.spooled:
-        yield f"Waiting in the spool: {counted(report.spooled, 'event')}."
+        yield f"Waiting in the spool: {counted(report.spooled, 'event')}. See `aforesaid spool`."
 
 
 def _model_lines(vault: Status | None, meter: Meter | None) -> Iterator[str]:

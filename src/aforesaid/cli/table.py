@@ -34,7 +34,7 @@ SECTIONS: dict[str, list[Entry]] = {
         Entry("unpin", "correcting:unpin", "Take a pin off."),
         Entry("supersede", "correcting:supersede", "Retire a memory in favour of another."),
         Entry("retire", "correcting:retire", "Take a memory out of recall, reversibly."),
-        Entry("undo", "correcting:undo", "Bring back what was retired or superseded."),
+        Entry("reinstate", "correcting:reinstate", "Bring back what was retired or superseded."),
         Entry("forget", "forgetting:forget", "Erase memories for good."),
     ],
     "Choose what is kept": [
@@ -67,6 +67,7 @@ SECTIONS: dict[str, list[Entry]] = {
             "disconnect", "connecting:disconnect", "Take our entries out of an agent's settings."
         ),
         Entry("hook", "connecting:hook", "Handle one event of an agent (agents run this)."),
+        Entry("spool", "spooling:spool_", "Show, store or discard turns that wait for a vault."),
         Entry("stop", "stopping:stop", "Stop the local server that agents share."),
     ],
     "Serve": [

@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import socket
+import sys
 import threading
 import webbrowser
 from collections.abc import Iterator
@@ -53,7 +54,7 @@ def _show(link: str, no_browser: bool) -> None:
 def _has_desktop() -> bool:
     """Without one, a browser in the terminal would take the screen and spend the link."""
     names = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
-    return os.uname().sysname == "Darwin" or any(map(os.environ.get, names))
+    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, names))
 
 
 def _local_link() -> str:

@@ -8,7 +8,8 @@ import click
 
 from aforesaid import projects, staging
 from aforesaid.cli import display, options, output
-from aforesaid.cli.selection import Scope, read_project, with_scope, with_vault
+from aforesaid.cli.options import read_project
+from aforesaid.cli.selection import Scope, with_scope, with_vault
 from aforesaid.errors import InvalidInputError, StorageError
 from aforesaid.reports import ExportFormat
 from aforesaid.vault import Vault

@@ -14,6 +14,7 @@ from aforesaid import paths
 from aforesaid.errors import UnavailableError
 from aforesaid.local import address, wire
 from aforesaid.local.address import Address
+from aforesaid.settings import Settings
 
 SERVER_LOCK = "server.lock"
 """Held by the server for as long as it lives, with its process id inside."""
@@ -55,6 +56,14 @@ def start() -> None:
             start_new_session=True,
         )
     threading.Thread(target=child.wait, name="reap-local-server", daemon=True).start()
+
+
+def start_embedding(settings: Settings) -> bool:
+    """Have the server embed what waits in the default vault. False if that is not its job."""
+    is_its_job = "://" not in settings.location and settings.embedding != "off"
+    if is_its_job:
+        start()
+    return is_its_job
 
 
 def ensure(*, timeout_s: float = 90.0) -> Address:

@@ -55,7 +55,12 @@ class _Uvicorn(uvicorn.Server):
 
     def __init__(self, app: LocalApp, ours: Address) -> None:
         config = uvicorn.Config(
-            app, access_log=False, log_level="warning", timeout_graceful_shutdown=3, ws="none"
+            app,
+            access_log=False,
+            log_level="warning",
+            timeout_graceful_shutdown=3,
+            timeout_keep_alive=75,  # Past the time for which clients reuse an idle connection.
+            ws="none",
         )
         super().__init__(config)
         self._address = ours
