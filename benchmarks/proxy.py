@@ -24,7 +24,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 from pathlib import Path
 
 import httpx
@@ -34,6 +34,7 @@ from benchmarks.large_vaults import PROJECT, fill, questions
 
 CHUNK_EVERY_S = 0.05
 WARM_UP = 20
+SESSIONS = (f"stream-{number}" for number in count())
 STAMP = re.compile(rb'"created": ([\d.]+),')
 OUTCOME = re.compile(rb"x-memory-recall: (\S+)\r")
 END = b"\r\n0\r\n\r\n"
@@ -137,6 +138,7 @@ async def ask(site: Site, prompt: str, *, chunks: int = 1, mode: str = "read") -
         f"X-Memory-Key: {site.key}",
         f"X-Memory-Mode: {mode}",
         f"X-Memory-Project: {PROJECT}",
+        f"X-Session-ID: {next(SESSIONS)}",
         f"Content-Length: {len(body)}",
     ]
     reader, writer = await asyncio.open_connection("127.0.0.1", site.port)

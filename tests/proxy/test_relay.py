@@ -4,6 +4,7 @@ import gzip
 import json
 import socket
 import threading
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -80,6 +81,11 @@ def test_status_error_body_and_rate_limit_headers_come_back(site, provider):
         b'{"error": {"message": "Slow down."}}',
     )
     assert headers.items() <= dict(response.headers).items()
+
+
+def test_a_refusal_that_is_not_about_thinking_comes_back_whole(site, provider):
+    provider.script.append(Raw(400, b'{"error": {"message": "No such model."}}'))
+    assert site.chat("hello").json() == {"error": {"message": "No such model."}}
 
 
 def test_a_compressed_reply_is_read_and_passed_on_plain(site, provider):
@@ -220,6 +226,7 @@ def test_the_providers_own_headers_and_query_go_on(site, provider):
     assert provider.last.target == "/v1/messages?beta=true&x=%2F+"
     assert headers.items() <= provider.last.headers.items()
     assert "x-memory-user" not in provider.last.headers
+    assert provider.last.headers["user-agent"].startswith("python-httpx")
     assert provider.last.headers["host"] == provider.url.removeprefix("http://")
 
 
@@ -297,6 +304,17 @@ def test_a_base_url_is_taken_as_people_write_it(own_site, provider, name, base, 
     assert not {"authorization", "x-api-key"} & provider.last.headers.keys()
 
 
+def test_a_provider_is_reached_through_the_machines_outbound_proxy(own_site, provider, monkeypatch):
+    monkeypatch.setenv("http_proxy", provider.url)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    address = provider.url.replace("http://127.0.0.1", "localhost")
+    upstream = Upstream(url=f"http://ann:secret@{address}/v1", key="unused")
+    with own_site(upstreams={"openai": upstream}, embedding="off") as site:
+        assert site.chat("hello").is_success
+    assert provider.last.target == f"http://{address}/v1/chat/completions"
+    assert provider.last.headers["authorization"] == f"Basic {b64encode(b'ann:secret').decode()}"
+
+
 def test_a_provider_that_is_not_configured_or_not_there_is_named_as_the_cause(own_site):
     with socket.socket() as unlistening:
         unlistening.bind(("127.0.0.1", 0))
@@ -305,4 +323,4 @@ def test_a_provider_that_is_not_configured_or_not_there_is_named_as_the_cause(ow
             missing, down = site.post("/v1/messages", HELLO), site.chat("hello")
     assert "--anthropic-upstream" in missing.json()["error"]
     assert down.status_code == httpx.codes.BAD_GATEWAY
-    assert down.json()["error"] == "The model provider cannot be reached (ConnectError)."
+    assert down.json()["error"] == "The model provider cannot be reached (ClientConnectorError)."

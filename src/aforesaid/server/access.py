@@ -73,6 +73,14 @@ def presented_key(headers: Mapping[str, str]) -> str | None:
     return headers.get("x-memory-key") or bearer or headers.get("x-api-key")
 
 
+def header_text(value: str) -> str:
+    """Headers arrive as Latin-1, which some clients mean, though most send UTF-8."""
+    try:
+        return value.encode("latin-1").decode()
+    except UnicodeError:
+        return value
+
+
 class Gate:
     """Admits keys. Its methods read a database, so async code calls them in a thread."""
 

@@ -16,7 +16,7 @@ from aforesaid.capture import drafts
 from aforesaid.errors import InvalidInputError, TooLargeError
 from aforesaid.inject import BYTES_PER_TOKEN
 from aforesaid.memory import Recall
-from aforesaid.server.access import Access
+from aforesaid.server.access import Access, header_text
 from aforesaid.server.frame import Server
 from aforesaid.server.routing import Caller, Strict, keyed_router, needs
 
@@ -133,15 +133,8 @@ async def _from_headers(
     x_memory_user: Annotated[str | None, Header()] = None,
     x_memory_project: Annotated[str | None, Header()] = None,
 ) -> _Place:
-    return _Place(caller, *map(_as_utf8, (x_session_id, x_memory_user, x_memory_project)))
-
-
-def _as_utf8(header: str | None) -> str | None:
-    """Headers arrive as Latin-1, which some clients mean, though most send UTF-8."""
-    try:
-        return header and header.encode("latin-1").decode()
-    except UnicodeError:
-        return header
+    headers = x_session_id, x_memory_user, x_memory_project
+    return _Place(caller, *(header and header_text(header) for header in headers))
 
 
 Place = Annotated[_Place, Depends(_from_headers)]

@@ -1,5 +1,6 @@
 """The process of `aforesaid serve`: its socket, its log and its end."""
 
+import gc
 import json
 import logging
 import signal
@@ -79,6 +80,7 @@ def serve(config: Config, listener: socket.socket, url: str, log_level: str) -> 
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     if config.settings.embedding != "off":
         threading.Thread(target=_load_model, args=(config.settings,), daemon=True).start()
+    gc.freeze()  # Else each full collection walks all that was imported, and every stream waits.
     log.info("listening", extra={"fields": {"url": url}})
     server.run([listener])
     if not server.started:

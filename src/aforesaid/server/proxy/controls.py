@@ -8,7 +8,7 @@ from starlette.requests import Request
 
 from aforesaid import checks
 from aforesaid.errors import InvalidInputError
-from aforesaid.server.access import Access
+from aforesaid.server.access import Access, header_text
 from aforesaid.server.proxy.dialect import Dialect, Json, mapping
 
 # Each control's header, body fields and query parameters. The first one given counts.
@@ -112,11 +112,7 @@ def stripped_query(query: str) -> str:
 
 def _values(request: Request, body: Json, name: str) -> Iterator[object]:
     header, fields, parameters = _SOURCES[name]
-    for value in request.headers.getlist(header):
-        try:
-            yield value.encode("latin-1").decode()
-        except UnicodeDecodeError:
-            yield value
+    yield from map(header_text, request.headers.getlist(header))
     yield from (body[field] for field in fields if body.get(field) is not None)
     yield from (request.query_params[key] for key in parameters if key in request.query_params)
 

@@ -3,8 +3,8 @@
 import time
 from dataclasses import dataclass
 
+import aiohttp
 import anyio
-import httpx
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -15,12 +15,14 @@ from aforesaid.server.proxy.exchange import SOURCE, Exchange
 from aforesaid.server.proxy.upstream import Target, returned_headers
 from aforesaid.server.responses import refusal
 
+_FAULTS = (aiohttp.ClientError, TimeoutError)
+
 
 @dataclass(frozen=True, slots=True)
 class Call:
     """A request on its way out."""
 
-    client: httpx.AsyncClient
+    session: aiohttp.ClientSession
     target: Target
     content: bytes
     """The body as it came."""
@@ -33,6 +35,8 @@ class Relay(Response):
     def __init__(self, call: Call, report: dict[str, str] | None = None) -> None:
         super().__init__()
         self._call, self._report = call, report or {}
+        self._complaint = b""
+        """The body of a refusal, where `_open` has read it."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with anyio.create_task_group() as group:
@@ -53,27 +57,31 @@ class Relay(Response):
         sent = time.perf_counter()
         try:
             response = await self._open()
-        except httpx.HTTPError as error:
-            status = 504 if isinstance(error, httpx.TimeoutException) else 502
+        except _FAULTS as error:
+            status = 504 if isinstance(error, TimeoutError) else 502
             answer = refusal(status, "unavailable", _noted("cannot be reached", error))
             return await answer(scope, receive, send)
         try:
             headers = returned_headers(response) + self._own_headers(sent)
-            start = {"type": "http.response.start", "status": response.status_code}
+            start = {"type": "http.response.start", "status": response.status}
             await send(start | {"headers": headers})
-            async for chunk in response.aiter_bytes():
+            if self._complaint:
+                await send(
+                    {"type": "http.response.body", "body": self._complaint, "more_body": True}
+                )
+            # All that has arrived comes as one chunk, so a server that falls behind catches up.
+            async for chunk in response.content.iter_any():
                 await self._passing(chunk)
                 await send({"type": "http.response.body", "body": chunk, "more_body": True})
             await self._passing(None)
             await send({"type": "http.response.body"})
-        except httpx.HTTPError as error:
+        except _FAULTS as error:
             # Left unfinished, the connection is cut, so the client too knows that it broke off.
             _noted("broke off its reply", error)
         finally:
-            with anyio.CancelScope(shield=True):
-                await response.aclose()
+            response.release()  # This hangs up, unless the body has ended.
 
-    async def _open(self) -> httpx.Response:
+    async def _open(self) -> aiohttp.ClientResponse:
         return await self._send(self._call.content)
 
     async def _passing(self, chunk: bytes | None) -> None:
@@ -82,8 +90,8 @@ class Relay(Response):
     async def _ended(self) -> None:
         """Called last, however the call ended."""
 
-    async def _send(self, content: bytes) -> httpx.Response:
-        return await self._call.client.send(self._call.target.request(content), stream=True)
+    async def _send(self, content: bytes) -> aiohttp.ClientResponse:
+        return await self._call.target.send(self._call.session, content)
 
     def _own_headers(self, sent: float) -> list[tuple[bytes, bytes]]:
         now, began = time.perf_counter(), self._call.began
@@ -108,14 +116,16 @@ class MemoryRelay(Relay):
         self._reader: Reader | None = None
         self._finished = False
 
-    async def _open(self) -> httpx.Response:
+    async def _open(self) -> aiohttp.ClientResponse:
         response = await self._send(self._content())
-        complaint = await response.aread() if response.status_code == 400 else b""
+        complaint = await response.read() if response.status == 400 else b""
         # Blocks can be lost without trace, as when an older backup is restored.
         if b"signature" in complaint and self._exchange.drop_thinking():
             self._report = self._exchange.report
             response = await self._send(self._content())
-        if response.is_success:
+        else:
+            self._complaint = complaint
+        if response.status < 300:
             streamed = "event-stream" in response.headers.get("content-type", "").lower()
             self._reader = self._dialect.reader(streamed=streamed)
         return response
@@ -143,7 +153,7 @@ class MemoryRelay(Relay):
         return self._call.content if body is self._original else encode(body)
 
 
-def _noted(what: str, error: httpx.HTTPError) -> str:
+def _noted(what: str, error: Exception) -> str:
     """The error's own words are left out, as they may hold the provider's address or key."""
     message = f"The model provider {what} ({type(error).__name__})."
     failures.record(f"{SOURCE} upstream", message)

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-import httpx
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
@@ -23,7 +22,7 @@ from aforesaid.server.proxy.exchange import SOURCE, Exchange
 from aforesaid.server.proxy.messages import Messages
 from aforesaid.server.proxy.relay import Call, MemoryRelay, Relay
 from aforesaid.server.proxy.responses import Responses
-from aforesaid.server.proxy.upstream import Target, our_key
+from aforesaid.server.proxy.upstream import Target, open_session, our_key
 from aforesaid.server.proxy.workers import Workers
 from aforesaid.server.vaults import ServedVault
 
@@ -55,7 +54,7 @@ class _ProviderRoute(Route):
         match, found = super().matches(scope)
         if found.get("path_params", {}).get("path", "").partition("/")[0] in OWN_PREFIXES:
             return Match.NONE, {}
-        return match, {**found, "route": self}
+        return match, found
 
 
 class _Proxy:
@@ -65,8 +64,7 @@ class _Proxy:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=32)
-        async with httpx.AsyncClient(limits=limits) as self._client:
+        async with open_session() as self._session:
             yield
         await self._workers.close()
 
@@ -95,7 +93,7 @@ class _Proxy:
                 f"This server has no such provider. Start it with --{provider}-upstream URL."
             )
         target = Target(request, provider, upstream, query)
-        return access, Call(self._client, target, await request.body(), began)
+        return access, Call(self._session, target, await request.body(), began)
 
     def _read(
         self, request: Request, dialect: Dialect, content: bytes, access: Access

@@ -1,19 +1,25 @@
 """What goes to a provider and what comes back, apart from the bodies."""
 
+import io
 from collections.abc import Iterable, Mapping
+from functools import cache
 from urllib.parse import quote, unquote
+from urllib.request import getproxies, proxy_bypass
 
+import aiohttp
 import httpx
 from starlette.requests import Request
+from yarl import URL
 
 from aforesaid.errors import AccessDeniedError, InvalidInputError
-from aforesaid.server.access import presented_key
+from aforesaid.server.access import header_text, presented_key
+from aforesaid.server.catalogue import KEY_PREFIX
 from aforesaid.server.config import Upstream
 from aforesaid.server.proxy import controls
 from aforesaid.server.proxy.dialect import Provider
 
-_TIMEOUT = httpx.Timeout(3600, connect=10)  # The client's own limit is the one that counts.
-_KEY_PREFIX = "mk_"
+_TIMEOUT = aiohttp.ClientTimeout(total=4 * 3600, connect=10)  # The client's own limit comes first.
+_MAX_HEADER_BYTES = 64 << 10
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key")
 _HOP_BY_HOP = frozenset(
     {"connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection"}
@@ -36,9 +42,23 @@ _OPEN_TO_SERVER_KEY = {
 }
 
 
+def open_session() -> aiohttp.ClientSession:
+    """The connections to all providers. They keep no cookie, and add no header of their own.
+
+    This is aiohttp and not httpx, whose pure Python costs a whole core at 200 streams.
+    """
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, ssl=httpx.create_ssl_context()),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        skip_auto_headers=("accept", "content-type", "user-agent"),
+        timeout=_TIMEOUT,
+        max_field_size=_MAX_HEADER_BYTES,
+    )
+
+
 def our_key(headers: Mapping[str, str]) -> str | None:
     """The key that is meant for us, where a provider's may stand beside it."""
-    if not headers.get("x-memory-key") and headers.get("x-api-key", "").startswith(_KEY_PREFIX):
+    if not headers.get("x-memory-key") and headers.get("x-api-key", "").startswith(KEY_PREFIX):
         return headers["x-api-key"]
     return presented_key(headers)
 
@@ -73,22 +93,25 @@ class Target:
                 if provider == "anthropic"
                 else ("authorization", f"Bearer {key}")
             )
+        if self._url.user is not None:  # A password in the provider's URL takes this header.
+            self._headers = [pair for pair in self._headers if pair[0] != "authorization"]
         self._headers.append(("accept-encoding", "identity"))  # A compressor holds chunks back.
 
-    def request(self, body: bytes) -> httpx.Request:
-        """The request to send. It is built apart from the client, whose cookies it must not get."""
-        return httpx.Request(
+    async def send(self, session: aiohttp.ClientSession, body: bytes) -> aiohttp.ClientResponse:
+        """Send the request, and return the response with its body still to be read."""
+        return await session.request(
             self._method,
             self._url,
-            headers=[(name.encode(), value.encode("latin-1")) for name, value in self._headers],
-            content=body,
-            extensions={"timeout": _TIMEOUT.as_dict()},
+            headers=[(name, header_text(value)) for name, value in self._headers],
+            data=io.BytesIO(body) if body else None,
+            allow_redirects=False,
+            proxy=_outbound_proxy(self._url.scheme, self._url.host_port_subcomponent or ""),
         )
 
 
-def returned_headers(response: httpx.Response) -> list[tuple[bytes, bytes]]:
+def returned_headers(response: aiohttp.ClientResponse) -> list[tuple[bytes, bytes]]:
     """The provider's headers that the client should see."""
-    pairs = [(k.decode("latin-1").lower(), v.decode("latin-1")) for k, v in response.headers.raw]
+    pairs = [(k.decode("latin-1").lower(), v.decode("latin-1")) for k, v in response.raw_headers]
     return [
         (name.encode("latin-1"), value.encode("latin-1"))
         for name, value in _end_to_end(pairs, _NOT_RETURNED)
@@ -96,15 +119,23 @@ def returned_headers(response: httpx.Response) -> list[tuple[bytes, bytes]]:
     ]
 
 
-def _url(provider: Provider, base: str, path: str, query: str) -> httpx.URL:
+def _url(provider: Provider, base: str, path: str, query: str) -> URL:
     """By custom an OpenAI base URL ends in its version, and an Anthropic one does not."""
-    url = httpx.URL(base)
+    url = URL(base)
     prefix = quote(url.path.rstrip("/"))
     if provider == "anthropic" or not prefix:
         prefix = prefix.removesuffix("/v1") + "/v1"
-    query = "&".join(filter(None, (url.query.decode(), query)))
+    query = "&".join(filter(None, (url.raw_query_string, query)))
     target = quote(f"{prefix}/{path}?{query}".removesuffix("?"), "/?%&=+:@,;$!'()*[]", "latin-1")
-    return url.copy_with(raw_path=target.encode())
+    return URL(f"{url.scheme}://{url.raw_authority}{target}", encoded=True)
+
+
+@cache
+def _outbound_proxy(scheme: str, host: str) -> str | None:
+    """The proxy that `HTTPS_PROXY` and its kin name. aiohttp's own look-up also reads `.netrc`."""
+    named = {} if proxy_bypass(host) else getproxies()
+    proxy = named.get(scheme) or named.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 def _end_to_end(pairs: Iterable[tuple[str, str]], dropped: frozenset[str]) -> list[tuple[str, str]]:
@@ -115,7 +146,7 @@ def _end_to_end(pairs: Iterable[tuple[str, str]], dropped: frozenset[str]) -> li
 
 
 def _is_ours(credential: str) -> bool:
-    return credential.rpartition(" ")[2].startswith(_KEY_PREFIX)
+    return credential.rpartition(" ")[2].startswith(KEY_PREFIX)
 
 
 def _require_open(method: str, path: str) -> None:
