@@ -60,10 +60,13 @@ class Settings:
     llm_schema: bool = True
     """Whether to send the reply's JSON schema, which some servers refuse."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "home", Path(self.home).expanduser())  # It may come as text.
+
     @classmethod
     def load(cls, **overrides: Any) -> Self:
         """Read the file, then the environment, then `overrides`; the last one wins."""
-        home = Path(overrides.pop("home", None) or paths.home())
+        home = Path(overrides.pop("home", None) or paths.home()).expanduser()
         file = home / "config.toml"
         values = {name: cls.parse(name, raw, str(file)) for name, raw in _read(file).items()}
         for setting in fields(cls):

@@ -267,6 +267,12 @@ def test_long_repetitive_text_does_not_hang(unit):
     assert mask(f"{text}\n{github_token()}").endswith(MASK)
 
 
+def test_a_chain_of_secrets_that_uncover_each_other_does_not_hang():
+    link = f"~ab1Q~{random_text(34)}"
+    assert mask(f"See {link * 3} here") == f"See {MASK * 3} here"
+    assert mask(f"See {link * 20_000} here") == f"See {MASK} here"
+
+
 def test_importing_and_masking_clean_text_compile_no_pattern():
     program = (
         "import re, aforesaid.capture; re.purge()\n"

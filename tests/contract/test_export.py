@@ -66,12 +66,29 @@ def test_a_cut_export_is_named_as_such_and_can_be_completed(filled, new_vault):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"id": "x"}, {"kind": "poem"}, {"said_at": 5}, {"version": 7}, {"cites": 3}], ids=str
+    "damage",
+    [
+        {"type": "Memory"},
+        {"id": "x"},
+        {"kind": "poem"},
+        {"said_at": 5},
+        {"version": 7},
+        {"cites": 3},
+    ],
+    ids=str,
 )
 def test_a_bad_line_is_named(filled, new_vault, damage):
     header, _, memory, *rest = filled.export()
     with pytest.raises(InvalidInputError, match="Line 2"):
         new_vault().import_([header, json.dumps(json.loads(memory) | damage), *rest])
+
+
+def test_an_export_that_has_lost_a_line_says_so(filled, new_vault):
+    header, alias, _, *rest = filled.export()
+    copy = new_vault()
+    with pytest.raises(InvalidInputError, match="only 3 of its 4"):
+        copy.import_([header, alias, *rest])
+    assert copy.count(state="any") == 3
 
 
 def test_a_newer_export_is_refused(vault):

@@ -108,6 +108,29 @@ def test_damaged_archives_and_databases_end_in_a_summary(machine):
             assert run.summary.errors or run.summary.warnings
 
 
+def test_a_damaged_export_of_our_own_is_refused_or_leaves_a_sound_vault(machine):
+    with aforesaid.open(machine.home / "source.db") as source:
+        request = source.capture(h.chat()[:2], session="s", project="p").memories[0]
+        source.edit(source.remember("Use the queue", cites=[request.id]).id, because="locks")
+        source.forget(source.documents.put("page", "Erased").id)
+        source.admin.merge_projects("p", "q")
+        source.admin.set_policy(retention=[aforesaid.Retention(days=36_000)])
+        source.admin.pause()
+        lines = list(source.admin.export())
+    rng, refused = random.Random(0), 0
+    for number in range(ROUNDS):
+        records = [json.loads(line) for line in lines]
+        holder, key = rng.choice(list(places(records)))
+        holder[key] = rng.choice(ODD)
+        with aforesaid.open(machine.home / f"{number}.db") as vault:
+            try:
+                vault.import_(map(json.dumps, records))
+            except InvalidInputError:
+                refused += 1
+            assert list(vault.admin.export())
+    assert 0 < refused < ROUNDS
+
+
 def test_times_made_of_the_pieces_of_times():
     rng, parsed = random.Random(0), 0
     pieces = re.findall(r"\w+|\W", "2024-03-01T09:30:00.5+99:00 Z Mar 1st pm GMT/1e999,inf ٣ ² 0")

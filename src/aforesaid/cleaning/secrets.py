@@ -12,6 +12,7 @@ import re
 from collections.abc import Callable, Iterator
 
 MASK = "[REDACTED]"
+_EXACT_ROUNDS = 4
 
 _Span = tuple[int, int]
 _Judge = Callable[[re.Match[str]], bool]
@@ -20,6 +21,7 @@ _Judge = Callable[[re.Match[str]], bool]
 def mask(text: str) -> str:
     """Return the text with each secret replaced by `MASK`. Masking it again changes nothing."""
     # A mask makes new word boundaries, which can uncover a secret that was glued to the first.
+    rounds = 0
     while spans := sorted(_find(text)):
         kept, end = [], 0
         for start, stop in spans:
@@ -27,6 +29,8 @@ def mask(text: str) -> str:
                 kept += [text[end:start], MASK]
             end = max(end, stop)
         text = "".join(kept) + text[end:]
+        if (rounds := rounds + 1) > _EXACT_ROUNDS:  # A chain would take a round for each link.
+            text = re.sub(r"\S+", lambda run: MASK if MASK in run[0] else run[0], text)
     return text
 
 

@@ -22,6 +22,7 @@ from aforesaid.store.scope import Scope
 from aforesaid.store.threads import Tombstone
 
 _BATCH = 200
+_TYPES = ("header", "policy", "alias", "memory", "tombstone", "end")
 
 
 def load(core: Core, lines: Iterable[str], only_user: str | None) -> Captured:
@@ -50,6 +51,11 @@ def load(core: Core, lines: Iterable[str], only_user: str | None) -> Captured:
             "a whole copy to add the rest."
         )
     changes.embed_all(core)
+    if loader.seen < loader.promised:
+        raise InvalidInputError(
+            f"The export holds only {loader.seen} of its {loader.promised} memories. Those were "
+            "imported; import a whole copy to add the rest."
+        )
     return Captured(added=loader.added, skipped=dict(loader.skipped))
 
 
@@ -72,14 +78,14 @@ class _Loader:
         self._stones: list[Tombstone] = []
         self._erased: dict[str | None, set[str]] = defaultdict(set)
         self._started = self.ended = False
-        self.seen = self.added = 0
+        self.seen = self.promised = self.added = 0
         self.skipped: Counter[str] = Counter()
 
     def take(self, record: Mapping[str, Any]) -> None:
-        kind = record.get("type")
-        if kind == "header" or not self._started:
+        if record.get("type") == "header" or not self._started:
             _check_header(record)
             self._started = True
+        kind = checks.choice(record.get("type"), "type", _TYPES)
         self.ended = kind == "end"
         user = checks.label(record.get("user"), "user")
         if kind in ("memory", "alias", "tombstone") and self._only_user not in (None, user):
@@ -99,6 +105,8 @@ class _Loader:
                 upkeep.merge(self._core, tx, scope, record["alias"], record["project"])
         elif kind == "policy" and self._only_user is None:
             self._adopt(Policy.from_json(json.dumps(record["policy"])))
+        elif kind == "end":
+            self.promised += checks.number(record["memories"], "memories", most=2**62)
 
     def _adopt(self, policy: Policy) -> None:
         """Only a new vault takes the export's rules: its retention could erase what others hold."""
@@ -166,5 +174,5 @@ def _free_place(tx: Transaction, scope: Scope, row: Stored) -> int | None:
 def _check_header(record: Mapping[str, Any]) -> None:
     if record.get("format") != FORMAT_NAME:
         raise InvalidInputError("an Aforesaid export starts with its header, and this does not")
-    if record["version"] > FORMAT_VERSION:
+    if checks.number(record["version"], "version") > FORMAT_VERSION:
         raise InvalidInputError("a newer version of Aforesaid wrote it. Upgrade to import it.")
