@@ -8,6 +8,7 @@ from pathlib import Path
 
 import apsw
 
+from aforesaid import staging
 from aforesaid.errors import InvalidInputError, StorageError, UnavailableError
 from aforesaid.store import migrate
 from aforesaid.store.database import Database
@@ -77,6 +78,7 @@ class SqliteDatabase:
                     connection.execute("ROLLBACK")
 
     def purge(self) -> bool:
+        staging.remove_abandoned(self.path.parent)
         try:
             with self._own_writer(_READER_WAIT_MS) as connection:
                 connection.pragma("synchronous", "FULL")
@@ -254,10 +256,6 @@ def _files(path: Path) -> list[Path]:
 
 @contextmanager
 def _staged(beside: Path) -> Iterator[Path]:
-    staged = beside.absolute().with_name(f".{beside.name}.{os.urandom(4).hex()}.tmp")
-    _create_private(staged)
-    try:
+    with staging.folder_in(beside.absolute().parent) as folder:
+        _create_private(staged := folder / "staged.db")
         yield staged
-    finally:
-        for file in _files(staged):
-            file.unlink(missing_ok=True)
