@@ -411,6 +411,10 @@ def test_review_asks_about_each_note_on_a_terminal(vault, terminal):
     ("line", "cause"),
     [
         ("show zzzzzzzz", "no memory"),
+        ("show n00", "at least 6 characters"),
+        ("list --vault typo.db", "no vault at typo.db"),
+        ("forget --user u1 --yes --vault typo.db", "no vault at typo.db"),
+        ("backup copy.db --vault typo.db", "no vault at typo.db"),
         ("edit n0000001", "no terminal"),
         ("edit n0000001 --revert-to 9", "versions 1 to 1"),
         ("remember ''", "empty"),

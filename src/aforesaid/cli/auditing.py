@@ -5,12 +5,13 @@ from typing import Any, get_args
 import click
 
 from aforesaid.cli import display, options, output
-from aforesaid.cli.selection import limit_option, with_vault
+from aforesaid.cli.selection import limit_option, with_existing_vault
 from aforesaid.memory import SHORT_ID_LENGTH
 from aforesaid.reports import Action, AuditEntry, Injection
 from aforesaid.vault import Vault
 
 _SHOWN_IDS = 4
+_SHOWN_SIGNALS = 5
 
 
 @click.command()
@@ -27,7 +28,7 @@ _SHOWN_IDS = 4
 @click.option("--before", type=int, metavar="NUMBER", help="Start before this entry.")
 @options.json_option
 @options.user_option
-@with_vault
+@with_existing_vault
 def log(
     vault: Vault,
     id: str | None,
@@ -93,4 +94,5 @@ def _show(injection: Injection) -> None:
     for item in injection.items:
         text = display.preview(item.memory.text, 100) if item.memory else "(erased)"
         display.body(f"{item.id[:SHORT_ID_LENGTH]}  {text}")
-        display.body(f"{'':{SHORT_ID_LENGTH}}  {display.signals(item.score, item.signals)}")
+        why = display.signals(item.score, item.signals, most=_SHOWN_SIGNALS)
+        display.body(f"{'':{SHORT_ID_LENGTH}}  {why}")

@@ -1,12 +1,10 @@
 """`aforesaid copy`."""
 
 from contextlib import closing
-from pathlib import Path
 
 import click
 
-from aforesaid.cli import display, output
-from aforesaid.errors import InvalidInputError
+from aforesaid.cli import display, options, output
 from aforesaid.store import transfer
 from aforesaid.store.database import open_database
 
@@ -20,8 +18,7 @@ def copy(source: str, target: str) -> None:
     Each is a file or a postgresql:// URL, which names its vault with ?vault=NAME. The source is
     not changed. A server's keys are not copied.
     """
-    if "://" not in source and not Path(source).expanduser().is_file():
-        raise InvalidInputError(f"There is no vault at {source}.")
+    options.require_vault(source)
     with (
         closing(open_database(source)) as old,
         closing(open_database(target)) as new,

@@ -90,9 +90,9 @@ def table(rows: Iterable[tuple[str, ...]]) -> None:
         say("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def signals(score: float, parts: Mapping[str, float]) -> str:
+def signals(score: float, parts: Mapping[str, float], *, most: int | None = None) -> str:
     """A score with the signals behind it, the strongest first."""
-    strongest = sorted(parts.items(), key=lambda part: -abs(part[1]))
+    strongest = sorted(parts.items(), key=lambda part: -abs(part[1]))[:most]
     shown = ", ".join(f"{name} {value:+.2f}" for name, value in strongest if round(value, 2))
     return f"score {score:.2f}: {shown}" if shown else f"score {score:.2f}"
 

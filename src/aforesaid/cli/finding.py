@@ -11,11 +11,11 @@ from aforesaid.cli.selection import (
     as_of_option,
     given,
     limit_option,
+    with_existing_vault,
     with_filters,
     with_scope,
-    with_vault,
 )
-from aforesaid.errors import NotFoundError
+from aforesaid.lifecycle.changes import not_found
 from aforesaid.memory import NOTE_KINDS, SHORT_ID_LENGTH, Memory
 from aforesaid.vault import Vault
 
@@ -24,7 +24,7 @@ def require(vault: Vault, id: str, scope: Scope) -> Memory:
     """A memory that must exist."""
     if memory := vault.get(id, **scope):
         return memory
-    raise NotFoundError(f"There is no memory {id!r:.60} here. Check the id, user and project.")
+    raise not_found(id)
 
 
 @click.command()
@@ -40,7 +40,7 @@ def require(vault: Vault, id: str, scope: Scope) -> Memory:
 @as_of_option
 @options.json_option
 @with_scope
-@with_vault
+@with_existing_vault
 def recall(
     vault: Vault, prompt: tuple[str, ...], explain: bool, as_json: bool, scope: Scope, **asked: Any
 ) -> None:
@@ -70,7 +70,7 @@ def recall(
 @options.json_option
 @with_filters
 @with_scope
-@with_vault
+@with_existing_vault
 def search(
     vault: Vault,
     query: tuple[str, ...],
@@ -117,7 +117,7 @@ def search(
 @options.json_option
 @with_filters
 @with_scope
-@with_vault
+@with_existing_vault
 def list_(
     vault: Vault,
     notes: bool,
@@ -160,7 +160,7 @@ def list_(
 )
 @options.json_option
 @with_scope
-@with_vault
+@with_existing_vault
 def show(vault: Vault, id: str, around: int, as_json: bool, scope: Scope) -> None:
     """Show one memory in full."""
     memory = require(vault, id, scope)
@@ -178,7 +178,7 @@ def show(vault: Vault, id: str, around: int, as_json: bool, scope: Scope) -> Non
 @click.argument("id")
 @options.json_option
 @with_scope
-@with_vault
+@with_existing_vault
 def history(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
     """Show every version of a memory, oldest first, with what changed in each."""
     versions = vault.history(id, **scope)

@@ -6,7 +6,7 @@ import click
 
 from aforesaid.cli import display, options, output
 from aforesaid.cli.output import counted
-from aforesaid.cli.selection import Scope, with_filters, with_scope, with_vault
+from aforesaid.cli.selection import Scope, with_existing_vault, with_filters, with_scope
 from aforesaid.memory import UNSET
 from aforesaid.reports import Erasure, ForgetPreview
 from aforesaid.vault import Vault
@@ -23,7 +23,7 @@ _SHOWN = 10
 @options.json_option
 @with_filters
 @with_scope
-@with_vault
+@with_existing_vault
 def forget(
     vault: Vault,
     ids: tuple[str, ...],

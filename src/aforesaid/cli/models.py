@@ -14,7 +14,7 @@ def model() -> None:
     """Show or switch the embedding model."""
 
 
-@model.command()
+@model.command(short_help="Show the vault's model, and those on offer.")
 @options.vault_option
 @options.json_option
 def show(location: str | None, as_json: bool) -> None:
@@ -30,7 +30,7 @@ def show(location: str | None, as_json: bool) -> None:
         output.say(f"{name:<14}{published.megabytes:>4} MB  {published.summary}")
 
 
-@model.command()
+@model.command(short_help="Switch to another model.")
 @click.argument("name")
 @click.option("--wait", is_flag=True, help="Embed everything now, instead of in the background.")
 @options.vault_option

@@ -1,5 +1,6 @@
 """Options that several commands share, and what they lead to."""
 
+import os
 import re
 import sys
 from typing import Any
@@ -38,6 +39,12 @@ vault_option = click.option(
 def open_vault(location: str | None = None, **options: Any) -> "aforesaid.Vault":
     """Open the vault that `--vault` names, else the one in the environment, else the default."""
     return aforesaid.open(location, surface="cli", **options)
+
+
+def require_vault(location: str) -> None:
+    """Refuse a path at which there is no file, since opening it would create a vault."""
+    if "://" not in location and not os.path.isfile(os.path.expanduser(location)):
+        raise InvalidInputError(f"There is no vault at {location}.")
 
 
 def agreed(question: str, *, yes: bool, default: bool = False) -> bool:

@@ -93,6 +93,19 @@ def with_vault(command: Command) -> Command:
     return opened
 
 
+def with_existing_vault(command: Command) -> Command:
+    """As `with_vault`, where a mistyped path would pass for a vault that holds nothing."""
+    opened = with_vault(command)
+
+    @functools.wraps(opened)
+    def checked(location: str | None, **arguments: Any) -> None:
+        if location is not None:
+            options.require_vault(location)
+        opened(location=location, **arguments)
+
+    return checked
+
+
 def with_scope(command: Command) -> Command:
     """Add `--project` and `--user`, and pass them together as `scope`."""
 

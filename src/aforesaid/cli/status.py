@@ -1,5 +1,7 @@
 """`status`."""
 
+import os
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -23,6 +25,7 @@ from aforesaid.notes.results import Meter
 from aforesaid.settings import Settings
 
 _SHOWN_FAILURES = 5
+_LEAST_FREE_BYTES = 10_000_000
 _CLOCK_SLACK = timedelta(minutes=10)
 _UNITS_S = {"day": 86_400, "hour": 3_600, "minute": 60}
 
@@ -37,6 +40,8 @@ class _Server:
 class _Report:
     version: str
     home: str
+    disk_is_full: bool
+    """Then the failures that this causes cannot be recorded either."""
     vault: Status | None
     vault_problem: str | None
     meter: Meter | None
@@ -71,6 +76,7 @@ def _gather() -> _Report:
     return _Report(
         version=__version__,
         home=paths.home(),
+        disk_is_full=_is_full(paths.home()),
         vault=vault_status,
         vault_problem=problem,
         meter=meter,
@@ -79,6 +85,10 @@ def _gather() -> _Report:
         connections=connections.survey(),
         failures=failures.recent(),
     )
+
+
+def _is_full(folder: str) -> bool:
+    return os.path.isdir(folder) and shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
 
 
 def _server() -> _Server:
@@ -120,6 +130,8 @@ def _vault_lines(report: _Report) -> Iterator[str]:
             yield "Erased text is still being cleared from the files."
     else:
         yield f"Cannot be read: {report.vault_problem}"
+    if report.disk_is_full:
+        yield f"The disk that holds {report.home} is full, or nearly so. Turns may be lost."
     if report.spooled:
         yield f"Waiting in the spool: {counted(report.spooled, 'event')}. See `aforesaid spool`."
 

@@ -9,7 +9,7 @@ import click
 from aforesaid import projects, staging
 from aforesaid.cli import display, options, output
 from aforesaid.cli.options import read_project
-from aforesaid.cli.selection import Scope, with_scope, with_vault
+from aforesaid.cli.selection import Scope, with_existing_vault, with_scope
 from aforesaid.errors import InvalidInputError, StorageError
 from aforesaid.reports import ExportFormat
 from aforesaid.vault import Vault
@@ -26,7 +26,7 @@ from aforesaid.vault import Vault
 )
 @click.option("--mine", is_flag=True, help="Only your own memories, and no end user's.")
 @with_scope
-@with_vault
+@with_existing_vault
 def export(
     vault: Vault, file: Path | None, format: ExportFormat | None, mine: bool, scope: Scope
 ) -> None:
@@ -69,7 +69,7 @@ def _write(file: Path, lines: Iterable[str]) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@with_vault
+@with_existing_vault
 def backup(vault: Vault, file: Path) -> None:
     """Copy the vault to a new file, while it stays in use."""
     vault.admin.backup(file)
@@ -100,7 +100,7 @@ def restore(location: str | None, file: Path, yes: bool) -> None:
 
 
 @click.command()
-@with_vault
+@with_existing_vault
 def reindex(vault: Vault) -> None:
     """Rebuild the keyword index and the vectors from the text. It is safe to interrupt."""
     with output.console(stderr=True).status("Indexing…"):
@@ -116,7 +116,7 @@ def reindex(vault: Vault) -> None:
 
 
 @click.command()
-@with_vault
+@with_existing_vault
 def scrub(vault: Vault) -> None:
     """Mask the secrets in all that was stored earlier, old versions too."""
     if count := vault.admin.scrub():
@@ -135,7 +135,7 @@ def project() -> None:
 @project.command("list")
 @options.json_option
 @options.user_option
-@with_vault
+@with_existing_vault
 def list_projects(vault: Vault, as_json: bool, user: str | None) -> None:
     """List projects, the most recently active first."""
     tallies = vault.projects(user=user)
@@ -155,12 +155,12 @@ def list_projects(vault: Vault, as_json: bool, user: str | None) -> None:
         display.hint("Nothing here.")
 
 
-@project.command()
+@project.command(short_help="Make two projects one.")
 @click.argument("source", type=read_project)
 @click.argument("into", type=read_project)
 @options.yes_option
 @options.user_option
-@with_vault
+@with_existing_vault
 def merge(vault: Vault, source: str, into: str, yes: bool, user: str | None) -> None:
     """Move SOURCE's memories to INTO, which then answers to both names. This cannot be undone.
 

@@ -81,7 +81,16 @@ def require(tx: Transaction, scope: Scope, id: object) -> Stored:
     """As `find`, but a missing memory is an error."""
     if row := find(tx, scope, id):
         return row
-    raise NotFoundError(f"There is no memory {id!r:.60} here. Check the id, user and project.")
+    raise not_found(id)
+
+
+def not_found(id: object) -> NotFoundError:
+    """The error for an id that names no memory in scope."""
+    is_short = len(str(id).strip()) < SHORTEST_ID
+    advice = (
+        f"Give at least {SHORTEST_ID} characters" if is_short else "Check the id, user and project"
+    )
+    return NotFoundError(f"There is no memory {id!r:.60} here. {advice}.")
 
 
 def surroundings(
