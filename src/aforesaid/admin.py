@@ -57,7 +57,7 @@ class Admin:
         """What the vault holds, and how far it is indexed."""
         database = self._core.database
         with database.read() as tx:
-            kinds, sources = overviews.whole_vault(tx, "kind"), overviews.whole_vault(tx, "source")
+            kinds, sources = overviews.kinds_and_sources(tx)
             paused, pending = properties.policy(tx).paused, erase.is_pending(tx)
         return Status(
             location=database.location,
@@ -74,7 +74,7 @@ class Admin:
     def users(self) -> list[Tally]:
         """Everyone who has memories, the most recently active first. None is the owner."""
         with self._core.database.read() as tx:
-            return overviews.whole_vault(tx, "user_id")
+            return overviews.users(tx)
 
     def find(self, id: str) -> Memory | None:
         """The memory with this whole id, whichever user has it."""

@@ -118,6 +118,34 @@ def test_lists_page_and_sessions_outline(vault):
     assert outlines == [("s3", "p", 2, "Ask 3"), ("s2", "p", 2, "Ask 2")]
 
 
+def test_sessions_are_outlined_whole_however_their_messages_interleave(vault, monkeypatch):
+    monkeypatch.setattr("aforesaid.store.overviews._LONG_SESSION", 2)
+    days = {"a": [1, 2, 20], "b": [10, 11, 12, 13, 14, 15, 19], "c": [3, 18], "d": [4], "e": [5]}
+    for session, its_days in days.items():
+        vault.capture(
+            [user(f"Day {day}") | {"said_at": at(1, day)} for day in its_days], session=session
+        )
+    expected = [(session, len(days[session]), at(1, days[session][0])) for session in "abced"]
+    for limit in (1, 2, 4):
+        pages = [vault.sessions(limit=limit, offset=start) for start in range(0, 6, limit)]
+        assert [(s.id, s.messages, s.started_at) for page in pages for s in page] == expected
+
+
+def test_status_and_users_count_across_all_users(vault):
+    vault.capture([user("One"), user("Two")], user="ann", source="codex", said_at=at(1, 1))
+    vault.capture([user("Three")], said_at=at(1, 2))
+    vault.remember("Four", user="ann", source="codex", said_at=at(1, 3))
+    status = vault.admin.status()
+    assert [
+        [(one.name, one.count, one.last_at) for one in tallies]
+        for tallies in (status.kinds, status.sources, vault.admin.users())
+    ] == [
+        [("fact", 1, at(1, 3)), ("message", 3, at(1, 2))],
+        [("codex", 3, at(1, 3)), (None, 1, at(1, 2))],
+        [("ann", 3, at(1, 3)), (None, 1, at(1, 2))],
+    ]
+
+
 def test_a_short_id_does_for_the_whole(vault):
     note = vault.remember("Short ids work")
     assert vault.get(note.short_id.upper()) == note

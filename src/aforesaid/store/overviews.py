@@ -1,7 +1,7 @@
 """Memories counted by session, day, project, kind and user."""
 
+from collections import Counter
 from datetime import date, timedelta
-from typing import Literal
 
 from aforesaid.moments import DAY, SECOND, from_micros
 from aforesaid.reports import Activity, Session, Tally
@@ -9,20 +9,32 @@ from aforesaid.store.database import Row, Transaction
 from aforesaid.store.scope import Scope
 
 _OPENING_LENGTH = 200
+_LONG_SESSION = 150
+_DEEPEST = 50_000
 
 
 def sessions(tx: Transaction, scope: Scope, limit: int, offset: int) -> list[Session]:
     """Named sessions, the most recently active first."""
     where, params = scope.where()
-    rows = tx.rows(
-        f"""SELECT m.thread, min(m.session), max(m.project), max(m.source), count(*),
-                   min(m.said_at), max(m.said_at), max(m.offset_s)
-            FROM memories m WHERE {where} AND m.kind = 'message' AND m.session IS NOT NULL
-            GROUP BY m.thread ORDER BY 7 DESC, 1 LIMIT :limit OFFSET :offset""",
-        limit=limit,
-        offset=offset,
-        **params,
-    )
+    named = f"{where} AND m.kind = 'message' AND m.session IS NOT NULL"
+
+    def outlines(among: str, **more: object) -> list[Row]:
+        sql = f"""SELECT m.thread, min(m.session), max(m.project), max(m.source), count(*),
+                         min(m.said_at), max(m.said_at), max(m.offset_s)
+                  FROM memories m WHERE {named} {among}
+                  GROUP BY m.thread ORDER BY 7 DESC, 1 LIMIT :limit OFFSET :offset"""
+        return tx.rows(sql, limit=limit, offset=offset, **params, **more)
+
+    # The sessions of the newest messages come first, so if they fill the page the rest can wait.
+    newest = f"FROM memories m WHERE {named} ORDER BY m.said_at DESC LIMIT 1 OFFSET :depth"
+    depth = min((offset + limit) * _LONG_SESSION, _DEEPEST)
+    rows = []
+    if (since := tx.value(f"SELECT m.said_at {newest}", depth=depth, **params)) is not None:
+        active = f"SELECT DISTINCT m.thread FROM memories m WHERE {named} AND m.said_at >= :since"
+        threads = [thread for (thread,) in tx.rows(active, since=since, **params)]
+        rows = outlines("AND m.thread IN :threads", threads=threads)
+    if len(rows) < limit:
+        rows = outlines("")
     opening = f"""SELECT substr(m.text, 1, {_OPENING_LENGTH}) FROM memories m WHERE {where}
                   AND m.thread = :thread AND m.place IS NOT NULL ORDER BY m.place LIMIT 1"""
     return [
@@ -63,15 +75,31 @@ def projects(tx: Transaction, scope: Scope) -> list[Tally]:
     return _tallies(tx.rows(f"{sql} GROUP BY 1 ORDER BY 3 DESC, 1", **params))
 
 
-def whole_vault(tx: Transaction, by: Literal["kind", "source", "user_id"]) -> list[Tally]:
-    """Counts over all users, the most recently active first."""
-    return _tallies(
-        tx.rows(
-            f"""SELECT {by}, count(*), max(m.said_at) FROM memories m
-                JOIN partitions p ON p.vault = m.vault AND p.id = m.partition_id
-                WHERE m.vault = :vault GROUP BY 1 ORDER BY 3 DESC, 1"""
-        )
+def users(tx: Transaction) -> list[Tally]:
+    """Counts by user, the most recently active first."""
+    theirs = "FROM memories m WHERE m.vault = :vault AND m.partition_id = p.id"
+    rows = tx.rows(
+        f"""SELECT p.user_id, (SELECT count(*) {theirs}), (SELECT max(m.said_at) {theirs})
+            FROM partitions p WHERE p.vault = :vault ORDER BY 3 DESC, 1"""
     )
+    return _tallies([row for row in rows if row[1]])
+
+
+def kinds_and_sources(tx: Transaction) -> tuple[list[Tally], list[Tally]]:
+    """Counts over all users, each the most recently active first."""
+    rows = tx.rows(
+        """SELECT kind, coalesce(source, ''), count(*), max(said_at) FROM memories
+           WHERE vault = :vault GROUP BY 1, 2 ORDER BY 4 DESC, 1, 2"""
+    )
+
+    def by(column: int) -> list[Tally]:
+        counts, latest = Counter[str](), dict[str, int]()
+        for *names, count, last_at in rows:
+            counts[names[column]] += count
+            latest.setdefault(names[column], last_at)
+        return _tallies([(name, counts[name], at) for name, at in latest.items()])
+
+    return by(0), by(1)
 
 
 def _tallies(rows: list[Row]) -> list[Tally]:
