@@ -36,6 +36,7 @@ class Prompt:
     opening: bool
     horizon_turns: int | None
     visible: Sequence[str]
+    preview: bool
 
 
 def answer(core: Core, scope: Scope, prompt: Prompt) -> Recall:
@@ -47,7 +48,11 @@ def answer(core: Core, scope: Scope, prompt: Prompt) -> Recall:
     with core.database.read() as tx:
         request = _request(core, tx, scope, replace(prompt, text=text), thread)
     result = recall.recall(core, scope, request)
-    entry = core.entry("injected", scope.user, [hit.memory.id for hit in result.hits])
+    ids = [hit.memory.id for hit in result.hits]
+    if prompt.preview:
+        core.record_read(core.entry("searched", scope.user, ids))
+        return result
+    entry = core.entry("injected", scope.user, ids)
     signals = [
         {name: round(value, 3) for name, value in (hit.signals | {"score": hit.score}).items()}
         for hit in result.hits

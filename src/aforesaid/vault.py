@@ -187,6 +187,7 @@ class Vault:
         opening: bool = False,
         horizon_turns: int | None = None,
         visible: Sequence[str] = (),
+        preview: bool = False,
         filters: Filters | None = None,
     ) -> Recall:
         """The block for a prompt: pinned notes, then what bears on it, or nothing.
@@ -195,7 +196,8 @@ class Vault:
         out: until `mark_compacted`, or for `horizon_turns` turns. A horizon of 0 suits a caller
         that does not keep blocks. `visible`, if given, are the texts that the model sees, in place
         of the session's messages. `opening` lets a session's first prompt have the brief.
-        `limit` is a ceiling on the number of memories, beside that on tokens.
+        `limit` is a ceiling on the number of memories, beside that on tokens. A `preview` is
+        for a person to look at: it is audited as a search, and does not count as given.
         """
         core = self._core
         with core.database.read() as tx:
@@ -214,6 +216,7 @@ class Vault:
             opening=opening,
             horizon_turns=horizon_turns,
             visible=checks.texts(visible, "visible"),
+            preview=checks.switch(preview, "preview"),
         )
         return prompts.answer(core, scope, checked)
 

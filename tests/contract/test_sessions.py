@@ -102,3 +102,11 @@ def test_a_personal_preference_follows_its_person_and_a_project_rule_stays(vault
     block = ask(vault, "Scaffold a web app", session="new", project="new", opening=True)
     assert "I always use pnpm." in block
     assert "four spaces" not in block
+
+
+def test_a_preview_is_audited_as_a_search_and_does_not_count_as_given(vault):
+    note = vault.remember("Never deploy on a Friday.", pinned=True)
+    previewed = vault.recall("hello", session="s", preview=True)
+    assert vault.injections() == []
+    assert [entry.memory_ids for entry in vault.log(action="searched")] == [[note.id]]
+    assert vault.recall("hello", session="s").text == previewed.text != ""

@@ -45,7 +45,6 @@ class Visit:
         self.access = access
         self.form = form
         self.vault = access.vault
-        self.actor = None if site.is_local else f"key {access.key.id}"
         self.user = access.user(self.asked("user"))
         self.project = self.asked("project")
         self.can_write = "write" in access.rights

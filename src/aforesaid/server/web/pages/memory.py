@@ -8,7 +8,6 @@ from starlette.responses import Response
 
 from aforesaid.errors import InvalidInputError, NotFoundError
 from aforesaid.memory import Memory, Version
-from aforesaid.server.web.pages import told
 from aforesaid.server.web.visit import Visit
 
 _NEIGHBOURS = 2
@@ -30,7 +29,7 @@ def show(visit: Visit, form: str | None = None, problem: Exception | None = None
         successor=memory.superseded_by and vault.get(memory.superseded_by, user=user),
         superseded=vault.list(limit=_MOST_RELATED, user=user, superseded_by=memory.id, state="any"),
         derived=vault.list(limit=_MOST_RELATED, user=user, cites=memory.id, state="any"),
-        injections=told.injections(visit, _MOST_INJECTIONS, id=memory.id),
+        injections=vault.injections(id=memory.id, limit=_MOST_INJECTIONS, user=user),
         versions=_with_differences(vault.history(memory.id, user=user)),
     )
 
