@@ -9,13 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self, get_args
 from urllib.parse import quote
 
 import httpx
 
-from aforesaid import checks, moments
+from aforesaid import checks, moments, staging
 from aforesaid.admin import Admin, Status
 from aforesaid.documents import Documents
 from aforesaid.errors import InvalidInputError, NotFoundError, StorageError
@@ -137,9 +136,8 @@ class _RemoteAdmin(Admin):
         if target.exists():
             raise InvalidInputError(f"{target} exists already. Give the backup a new name.")
         try:
-            target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=target.parent, prefix=".") as folder:
-                staged = Path(folder, target.name)
+            with staging.folder_in(target.parent) as folder:
+                staged = folder / target.name
                 staged.touch(mode=0o600)
                 with staged.open("wb") as file:
                     response = self._caller.send(_BY_NAME["admin.backup"], {})

@@ -1,5 +1,6 @@
 """The edges of the pages, over plain HTTP."""
 
+import gc
 import html
 import re
 from datetime import UTC, datetime, timedelta
@@ -9,6 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aforesaid import checks, moments
+from aforesaid.server.config import Limits
+from aforesaid.vault import Vault
+from tests.support.server import running_server
 
 
 def talk(vault, count, **labels):
@@ -48,7 +52,7 @@ def test_paging_through_a_session_shows_each_message_once(visitor, vault):
     assert f'id="m-{messages[119].id}"' in follow(http, at, "prev").text
 
 
-def test_paging_through_blocks_skips_trials_and_nothing_else(visitor, vault):
+def test_paging_through_blocks_shows_each_once_and_a_tried_prompt_is_only_a_search(visitor, vault):
     note, http = vault.remember("Always on", pinned=True), visitor()
     for number in range(12):
         vault.through(f"hook-{number}").recall("Anything at all")
@@ -59,6 +63,8 @@ def test_paging_through_blocks_skips_trials_and_nothing_else(visitor, vault):
         surfaces += re.findall(r"through <bdi>(.*?)</bdi>", page.text)
         page = follow(http, page, "next")
     assert surfaces == [f"hook-{number}" for number in reversed(range(12))]
+    assert len(vault.injections()) == 12
+    assert [entry.surface for entry in vault.log(action="searched")] == ["web"] * 12
 
 
 def test_search_narrows_by_every_filter(visitor, vault):
@@ -191,3 +197,25 @@ def test_no_address_makes_a_page_fail(visitor, vault):
         assert http.get(f"/ui/{path}", params=query).status_code in (200, 400, 404, 413)
 
     check()
+
+
+def test_an_export_keeps_its_vault_open_while_other_vaults_come_and_go(
+    tmp_path, visitor, monkeypatch
+):
+    export = Vault.export
+
+    def overtaken(vault, **options):
+        lines = export(vault, **options)
+
+        def after_an_eviction():
+            server.vault("another")
+            gc.collect()
+            yield from lines
+
+        return after_an_eviction()
+
+    with running_server(tmp_path, embedding="off", limits=Limits(open_vaults=1)) as server:
+        server.vault().remember("Likes tea")
+        http = visitor(server.key(), at=server)
+        monkeypatch.setattr(Vault, "export", overtaken)
+        assert "Likes tea" in http.send_form("/ui/export", format="jsonl").text

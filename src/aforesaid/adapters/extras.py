@@ -10,5 +10,5 @@ def needs(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        message = f"{error}. This adapter needs: pip install 'aforesaid[{extra}]'"
+        message = f"{error}. In Aforesaid's folder, run: pip install '.[{extra}]'"
         raise ModuleNotFoundError(message, name=error.name) from error

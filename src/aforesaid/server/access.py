@@ -9,6 +9,7 @@ from aforesaid.remote.codes import BadKeyError
 from aforesaid.remote.operations import Right
 from aforesaid.server.catalogue import DEFAULT_VAULT, Catalogue
 from aforesaid.server.config import Config
+from aforesaid.server.oauth.grants import Grants
 from aforesaid.server.rates import RateLimit
 from aforesaid.server.vaults import Vaults
 from aforesaid.store.keys import Key
@@ -92,8 +93,9 @@ class Gate:
         )
         if not config.local:
             self.catalogue = Catalogue(config.settings, config.location, config.clock)
-            """The server's vaults and keys. A local server has neither this nor `vaults`."""
+            """The server's vaults and keys. A local server has none of these three."""
             self.vaults = Vaults(self.catalogue, config)
+            self.grants = Grants(self.catalogue.database, config.clock)
 
     def admit(self, secret: str | None, surface: str) -> Access:
         """What a key opens, audited under `surface`. Raises `BadKeyError` or `RateLimitError`."""
@@ -105,12 +107,14 @@ class Gate:
         secret, _, suffix = secret.partition(":")
         if suffix not in _SUFFIXES:
             raise BadKeyError("A key may end in :read, :write or :off, and in nothing else.")
-        return self.admit_key(self._find(secret), surface, within=_SUFFIXES[suffix])
+        return self._admit(self._find(secret), surface, _SUFFIXES[suffix])
 
-    def admit_key(
-        self, key: Key | None, surface: str, *, within: frozenset[Right] = _GRANTED["admin"]
-    ) -> Access:
+    def admit_id(self, key_id: str, surface: str, *, read_only: bool = False) -> Access:
         """As `admit`, for a key that the caller has proved to hold in some other way."""
+        key = self._owner if self._config.local else self.catalogue.key(key_id)
+        return self._admit(key, surface, _SUFFIXES["read" if read_only else ""])
+
+    def _admit(self, key: Key | None, surface: str, within: frozenset[Right]) -> Access:
         if key is None:
             raise BadKeyError("This server does not know that key.")
         if key.revoked_at is not None:

@@ -52,7 +52,7 @@ class Catalogue:
             return open_database(self._location, vault=vault)
         # The digest keeps apart names that a file system would confuse, such as "Ann" and "ann".
         stem = re.sub(r"[^a-z0-9]+", "-", vault.lower())[:40].strip("-") or "vault"
-        return open_database(str(self._home / "vaults" / f"{stem}-{_digest(vault)[:16]}.db"))
+        return open_database(str(self._home / "vaults" / f"{stem}-{digest(vault)[:16]}.db"))
 
     def create_vault(self, name: str) -> NamedVault:
         """Add a vault, or return the one of that name."""
@@ -97,7 +97,7 @@ class Catalogue:
         secret = KEY_PREFIX + secrets.token_hex(24)
         with self.database.write() as tx:
             keys.add_vault(tx, key.vault, key.created_at)
-            keys.add(tx, key, _digest(secret))
+            keys.add(tx, key, digest(secret))
         return secret, key
 
     def keys(self, *, vault: str | None = None, limit: int = 100, offset: int = 0) -> list[Key]:
@@ -108,7 +108,7 @@ class Catalogue:
     def find(self, secret: str) -> Key | None:
         """The key with this secret, whether or not it still works."""
         with self.database.read() as tx:
-            return keys.by_digest(tx, _digest(secret))
+            return keys.by_digest(tx, digest(secret))
 
     def key(self, id: str) -> Key | None:
         """The key with this id, whether or not it still works."""
@@ -124,5 +124,6 @@ class Catalogue:
         raise NotFoundError("There is no such key. `aforesaid key list` shows their ids.")
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
+    """The form in which a secret is kept. Ours are random, so a fast hash is enough."""
     return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()

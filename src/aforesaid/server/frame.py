@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 
 from fastapi import FastAPI
 from starlette.concurrency import run_in_threadpool
@@ -9,11 +10,20 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import HTTPConnection
 
 from aforesaid._version import __version__
+from aforesaid.admin import Status
+from aforesaid.errors import AforesaidError
+from aforesaid.remote import codes
 from aforesaid.server.access import Access, Gate, presented_key
 from aforesaid.server.config import Config
 from aforesaid.server.guards import BodyGuard, CallerGuard, origin_of
-from aforesaid.server.journal import Journal, Served
+from aforesaid.server.journal import Journal, NamedRoute, Served, log
 from aforesaid.server.responses import handle_errors
+
+_WITHHELD = {
+    "storage": "The server cannot use this vault's storage. Its log says why.",
+    "unavailable": "The server's database or model is out of reach or busy. Try again shortly; "
+    "its log says more.",
+}
 
 
 class Server:
@@ -29,8 +39,6 @@ class Server:
         """Entered in order at the start, and left in reverse while the vaults are still open."""
         self.body_limits: dict[str, int] = {}
         """Limits in bytes that replace the usual one, by the start of the path."""
-        self.cross_origin_paths: list[str] = []
-        """The starts of paths that any site's pages may call."""
         self.observers: list[Callable[[Served], None]] = []
         """Told of each request when it has ended."""
         self.app = FastAPI(
@@ -40,8 +48,12 @@ class Server:
             redirect_slashes=False,
             lifespan=self._running,
         )
-        handle_errors(self.app)
+        handle_errors(self.app, self.explain)
         self._add_guards()
+
+    def add_route(self, path: str, endpoint: Callable[..., object], *methods: str) -> None:
+        """Add a route that FastAPI neither parses nor describes, and so costs next to nothing."""
+        self.app.routes.append(NamedRoute(path, endpoint, methods=methods or None))
 
     async def access(
         self, request: HTTPConnection, surface: str, secret: str | None = None
@@ -52,13 +64,30 @@ class Server:
         request.state.key_id = access.key.id
         return access
 
+    def explain(self, error: AforesaidError) -> str:
+        """An error as a caller may read it. A fault of the server's own goes to its log instead.
+
+        Such a message names a file, a database or a model, which only a local server's caller owns.
+        """
+        withheld = None if self.config.local else _WITHHELD.get(codes.classify(error)[0])
+        if withheld:
+            log.error("A request failed: %s", error)
+        return withheld or str(error)
+
+    def status_for(self, access: Access, status: Status) -> Status:
+        """A vault's status, with the same held back."""
+        if self.config.local:
+            return status
+        failure = status.background_failure and "The server's log says why."
+        return replace(status, location=access.key.vault, background_failure=failure)
+
     def _add_guards(self) -> None:
         """The last one added is the first that a request meets."""
         app, config = self.app, self.config
         app.add_middleware(BodyGuard, config, self.body_limits)
         if origins := [origin_of(url) for url in config.allowed_origins]:
             app.add_middleware(CORSMiddleware, origins, allow_methods=["*"], allow_headers=["*"])
-        app.add_middleware(CallerGuard, config, self.cross_origin_paths)
+        app.add_middleware(CallerGuard, config)
         app.add_middleware(Journal, self.observers)
 
     @asynccontextmanager

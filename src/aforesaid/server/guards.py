@@ -1,7 +1,7 @@
 """What every request must pass before a route sees it. Nothing here buffers a stream."""
 
 import ipaddress
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from itertools import accumulate
 from urllib.parse import urlsplit
 
@@ -27,8 +27,8 @@ class CallerGuard:
     A page can point a name of its own at this server, but not an address: so names must be listed.
     """
 
-    def __init__(self, app: ASGIApp, config: Config, open_paths: Collection[str]) -> None:
-        self._app, self._open_paths = app, open_paths
+    def __init__(self, app: ASGIApp, config: Config) -> None:
+        self._app = app
         self._loopback_only = config.local is not None
         self._rate = RateLimit(config.limits.address_requests_per_minute, "address")
         public = [config.public_url] if config.public_url else []
@@ -51,9 +51,8 @@ class CallerGuard:
         if not self._is_ours(_host_name(host)):
             advice = "Start it with --public-url or --allow-host to add one."
             return refusal(421, "access_denied", f"This server has no such host name. {advice}")
-        if origin is None or scope["path"].startswith(tuple(self._open_paths)):
-            return None
-        if origin.lower() in (f"http://{host}", f"https://{host}", *self._origins):
+        allowed = (f"http://{host}", f"https://{host}", *self._origins)
+        if origin is None or origin.lower() in allowed:
             return None
         advice = "Start it with --allow-origin to add one."
         return refusal(403, "access_denied", f"Other sites may not call this server. {advice}")

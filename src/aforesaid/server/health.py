@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from aforesaid.errors import AforesaidError, UnavailableError
+from aforesaid.errors import StorageError, UnavailableError
 from aforesaid.server.frame import Server
 
 
@@ -18,11 +18,11 @@ def install(server: Server) -> None:
     @router.get("/ready")
     def ready() -> dict[str, str]:
         """Whether the database answers. Recall works by keywords while the model loads."""
-        try:
-            if not server.config.local:
+        if not server.config.local:
+            try:
                 server.gate.catalogue.vaults(limit=1)
-        except AforesaidError as error:
-            raise UnavailableError("The database does not answer.") from error
+            except StorageError as error:
+                raise UnavailableError(str(error)) from error
         return {"status": "ready"}
 
     server.app.include_router(router)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
+from starlette.routing import Match, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from aforesaid import failures
@@ -26,6 +27,14 @@ class Served:
     status: int
     seconds: float
     key_id: str | None
+
+
+class NamedRoute(Route):
+    """A plain route that says that it matched, as FastAPI's own do, for the log and the metrics."""
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        match, found = super().matches(scope)
+        return match, {**found, "route": self}
 
 
 class Journal:

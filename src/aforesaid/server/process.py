@@ -20,8 +20,10 @@ from aforesaid.server.catalogue import DEFAULT_VAULT, Catalogue
 from aforesaid.server.config import Config
 from aforesaid.settings import Settings
 
-GRACE_S = 25
+_GRACE_S = 25
 """How long requests may go on after a signal. Orchestrators commonly wait 30 seconds."""
+_SWITCH_INTERVAL_S = 0.001
+"""How long a recall may keep the event loop from the interpreter. Python's own is 5 ms."""
 _KEEP_ALIVE_S = 75  # Longer than clients and load balancers keep theirs, so that they close first.
 
 log = logging.getLogger("aforesaid.server")
@@ -72,7 +74,7 @@ def serve(config: Config, listener: socket.socket, url: str, log_level: str) -> 
             access_log=False,
             server_header=False,
             timeout_keep_alive=_KEEP_ALIVE_S,
-            timeout_graceful_shutdown=GRACE_S,
+            timeout_graceful_shutdown=_GRACE_S,
         )
     )
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -80,6 +82,7 @@ def serve(config: Config, listener: socket.socket, url: str, log_level: str) -> 
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     if config.settings.embedding != "off":
         threading.Thread(target=_load_model, args=(config.settings,), daemon=True).start()
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
     gc.freeze()  # Else each full collection walks all that was imported, and every stream waits.
     log.info("listening", extra={"fields": {"url": url}})
     server.run([listener])

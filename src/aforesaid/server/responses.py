@@ -1,7 +1,7 @@
 """JSON answers, and the one shape of every refusal."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from fastapi import FastAPI
@@ -29,16 +29,17 @@ def refusal(
 
 
 def error_response(error: AforesaidError) -> Response:
-    """The answer for one of our errors. Routes just raise them."""
+    """The answer for a mistake that a guard finds. Routes just raise their errors."""
     code, status = codes.classify(error)
     return refusal(status, code, str(error))
 
 
-def handle_errors(app: FastAPI) -> None:
+def handle_errors(app: FastAPI, explain: Callable[[AforesaidError], str]) -> None:
     """Give our errors, and the framework's own, that one shape."""
 
     async def ours(request: Request, error: Any) -> Response:
-        return error_response(error)
+        code, status = codes.classify(error)
+        return refusal(status, code, explain(error))
 
     async def malformed(request: Request, error: Any) -> Response:
         first = error.errors()[0]

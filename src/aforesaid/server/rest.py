@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 from typing import Any, Literal
@@ -11,8 +11,6 @@ from urllib.parse import unquote
 from anyio import CapacityLimiter, to_thread
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Match, Route
-from starlette.types import Scope
 
 from aforesaid._version import __version__
 from aforesaid.admin import Status
@@ -49,13 +47,12 @@ class Identity:
 
 
 def install(server: Server) -> None:
-    """Add the routes. They are plain ones, which cost next to nothing until they are called."""
+    """Add the routes."""
 
     async def identity(request: Request) -> Response:
         return _json(Identity(key=(await server.access(request, "api")).key))
 
-    routes = server.app.router.routes
-    routes.append(_Route(IDENTITY_PATH, identity))
+    server.add_route(IDENTITY_PATH, identity)
     paths: dict[str, dict[str, Operation]] = {}
     for operation in OPERATIONS:
         paths.setdefault(PREFIX + operation.path, {})[operation.method] = operation
@@ -63,15 +60,7 @@ def install(server: Server) -> None:
             server.body_limits[PREFIX + operation.path] = server.config.limits.upload_bytes
     slow = CapacityLimiter(_SLOW_THREADS)
     for path, methods in paths.items():
-        routes.append(_Route(path, _endpoint(server, methods, slow), methods=[*methods]))
-
-
-class _Route(Route):
-    """Says that it matched, as FastAPI's own routes do, for the log and the metrics."""
-
-    def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        match, found = super().matches(scope)
-        return match, {**found, "route": self}
+        server.add_route(path, _endpoint(server, methods, slow), *methods)
 
 
 def _endpoint(
@@ -102,7 +91,7 @@ def _answer(
     home = server.config.settings.home
     match operation.name:
         case "export" | "admin.export":
-            return transfers.lines_response(call(), holding=vault)
+            return transfers.lines_response(call(), "text/plain", holding=vault)
         case "admin.backup":
             return transfers.backup_response(call, home)
         case "admin.restore":
@@ -117,7 +106,7 @@ def _answer(
     if result is None:
         raise NotFoundError("There is no such memory here. Check its id or key, user and project.")
     if isinstance(result, Status):
-        result = replace(result, location=access.key.vault)
+        result = server.status_for(access, result)
     return _json(values.wrap(operation, given, result))
 
 

@@ -3,13 +3,13 @@
 import codecs
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from anyio import from_thread
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
+from aforesaid import staging
 from aforesaid.errors import InvalidInputError, StorageError, TooLargeError
 from aforesaid.remote.codes import BadBackupError
 
@@ -17,7 +17,7 @@ _CHUNK_BYTES = 1 << 16
 _MAX_LINE_BYTES = 64 << 20
 
 
-def lines_response(lines: Iterable[str], *, holding: object) -> StreamingResponse:
+def lines_response(lines: Iterable[str], media_type: str, *, holding: object) -> StreamingResponse:
     """Send lines as they are made. `holding` is kept alive, and so open, until the last."""
 
     def chunks(held: object) -> Iterator[bytes]:
@@ -29,7 +29,7 @@ def lines_response(lines: Iterable[str], *, holding: object) -> StreamingRespons
                 batch.clear()
         yield bytes(batch)
 
-    return StreamingResponse(chunks(holding), media_type="text/plain")
+    return StreamingResponse(chunks(holding), media_type=media_type)
 
 
 def request_lines(request: Request) -> Iterator[str]:
@@ -56,8 +56,8 @@ def _decoded(line: bytearray) -> str:
 
 def backup_response(backup: Callable[[Path], object], home: Path) -> StreamingResponse:
     """Make a backup and send it. It has left the folder before its first byte is sent."""
-    with _scratch(home) as folder:
-        backup(path := Path(folder, "backup.db"))
+    with staging.folder_in(home) as folder:
+        backup(path := folder / "backup.db")
         headers = {"Content-Length": str(path.stat().st_size)}
         headers["Content-Disposition"] = 'attachment; filename="backup.db"'
         chunks = _file_chunks(path.open("rb"))
@@ -66,8 +66,8 @@ def backup_response(backup: Callable[[Path], object], home: Path) -> StreamingRe
 
 def restore_from(request: Request, restore: Callable[[Path], object], home: Path) -> None:
     """Take in a backup and restore it."""
-    with _scratch(home) as folder:
-        path = Path(folder, "backup.db")
+    with staging.folder_in(home) as folder:
+        path = folder / "backup.db"
         try:
             with path.open("wb") as file:
                 file.writelines(_request_chunks(request))
@@ -79,11 +79,6 @@ def restore_from(request: Request, restore: Callable[[Path], object], home: Path
             if str(path) not in str(error):
                 raise
             raise BadBackupError(str(error).replace(str(path), "(the upload)")) from error
-
-
-def _scratch(home: Path) -> "TemporaryDirectory[str]":
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return TemporaryDirectory(dir=home, prefix=".transfer-")
 
 
 def _file_chunks(file: BinaryIO) -> Iterator[bytes]:

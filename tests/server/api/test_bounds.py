@@ -1,46 +1,17 @@
 """Walks the OpenAPI document, and shows for every route that a key stays within its bounds."""
 
 import json
-from dataclasses import dataclass
 from datetime import timedelta
-from itertools import count
 
 import pytest
 
 from aforesaid import moments
+from tests.server.api.seeded import WORDS, Seeded
+from tests.support.connector import Connector
 from tests.support.server import running_server
 
-WORDS = {None: "quillfern", "ann": "zephyrmarl", "bob": "tarnwhistle"}
 KEYLESS = {"/health", "/ready"}
 NEED_A_LANGUAGE_MODEL = {"/api/v1/admin/distill", "/api/v1/admin/reflect"}
-_names = count()
-
-
-@dataclass
-class Seeded:
-    """A vault in which the owner and two users each have a message, two notes and a document."""
-
-    server: object
-
-    def __post_init__(self):
-        self.name = f"seeded-{next(_names)}"
-        self.key_id = self.server.catalogue.create_key(vault=self.name)[1].id
-        self.vault = self.server.vault(self.name)
-        self.ids = {}
-        for user, word in WORDS.items():
-            scope = {"user": user, "project": "garden"}
-            text = f"The locker word is {word}."
-            self.vault.capture([{"role": "user", "content": text}], session="s", **scope)
-            self.vault.documents.put("page", text, user=user)
-            self.ids[user] = [
-                self.vault.remember(f"{text} {n}", kind="decision", origin="model", **scope).id
-                for n in (1, 2)
-            ]
-            self.vault.recall("locker word", **scope)
-        self.export = "".join(self.vault.export(user="bob"))
-
-    def held(self, *users):
-        return [list(self.vault.export(user=user)) for user in users], self.vault.admin.policy()
 
 
 class Route:
@@ -130,12 +101,16 @@ def test_every_request_of_the_walk_works_with_the_right_key(server, routes):
         assert response.is_success or route.path in NEED_A_LANGUAGE_MODEL, (route, response.text)
 
 
-@pytest.mark.parametrize("fault", ["missing", "unknown", "revoked"])
+@pytest.mark.parametrize("fault", ["missing", "unknown", "revoked", "a token for /mcp"])
 def test_without_a_working_key_no_route_gives_or_changes_anything(server, routes, seeded, fault):
     secret, key = server.catalogue.create_key(vault=seeded.name, rights="admin")
     server.catalogue.revoke(key.id)
+    with server.http() as http:
+        token = Connector(http).connect(server.key(seeded.name))["access_token"]
     before = seeded.held(*WORDS)
-    with server.http({"missing": None, "unknown": "mk_0", "revoked": secret}[fault]) as http:
+    with server.http(
+        {"missing": None, "unknown": "mk_0", "revoked": secret}.get(fault, token)
+    ) as http:
         for route in routes:
             response = route.call(http, seeded)
             assert (response.status_code, response.json()["code"]) == (401, "bad_key"), route

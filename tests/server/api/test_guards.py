@@ -136,5 +136,6 @@ def test_a_local_server_takes_the_owners_key_alone_and_writes_no_catalogue(tmp_p
             assert owner.post("/api/v1/notes", json={"text": "Mine."}).is_success
             assert other.get("/api/v1/count").status_code == 401
             assert owner.get("/api/v1/keys").status_code == 404
+            assert owner.get("/api/v1/admin/status").json()["location"].startswith(str(tmp_path))
         assert vault.count() == 1
     assert not (tmp_path / "server.db").exists()

@@ -1,10 +1,13 @@
 import logging
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
+from pathlib import Path
 
 import pytest
 
 from aforesaid.vault import Vault
+from tests.support.browser import sign_in_link
+from tests.support.connector import rpc
 
 
 def test_a_listing_is_paged_to_its_end(server, http, name):
@@ -89,6 +92,34 @@ def test_a_client_neither_names_nor_learns_a_path_on_the_server(server, name, tm
     assert not any(tmp_path.iterdir())
 
 
+def test_a_fault_of_the_storage_is_logged_and_its_path_reaches_no_caller(server, name, caplog):
+    key, path = server.key(name, rights="admin"), server.vault(name).admin.status().location
+    with server.http(key, follow_redirects=True) as http:
+        http.get(sign_in_link(server, key))
+        server.vault(name).close()
+        answers = [
+            http.get("/api/v1/count"),
+            http.post("/v1/memory/search", json={"query": "desk"}),
+            http.post("/v3/memories/search/", json={"query": "desk"}),
+            rpc(http, key, "tools/call", {"name": "search", "arguments": {"query": "desk"}}),
+            http.get("/ui/notes"),
+        ]
+    assert [answer.status_code for answer in answers] == [507, 507, 507, 200, 507]
+    assert all("Its log says why" in a.text and Path(path).name not in a.text for a in answers)
+    assert caplog.text.count(path) == len(answers)
+
+
+def test_a_background_failure_is_reported_without_its_words(server, name):
+    key, worker = server.key(name), server.vault(name)._runtime.worker
+    worker.stop()
+    worker.failure = "The disk that holds /srv/quillfern.db is full."
+    with server.http(key, follow_redirects=True) as http:
+        http.get(sign_in_link(server, key))
+        for path in ("/api/v1/admin/status", "/ui/status"):
+            assert "log says why" in (text := http.get(path).text)
+            assert "quillfern" not in text
+
+
 def test_an_admin_key_makes_lists_and_revokes_keys(server, name):
     with server.http(server.key(rights="admin")) as admin:
         assert admin.post("/api/v1/vaults", json={"name": name}).status_code == 201
@@ -130,10 +161,12 @@ def test_an_unexpected_fault_gives_500_and_logs_none_of_its_words(http, monkeypa
 
 def test_metrics_count_by_route_and_are_not_for_tenants(server, http):
     http.get("/api/v1/memories/abcdefgh")
+    rpc(http, None)
     assert http.get("/metrics").status_code == 403
     with server.http(server.key(rights="read")) as scraper:
         text = scraper.get("/metrics").text
     assert (
         'aforesaid_requests_total{method="GET",route="/api/v1/memories/{id}",status="404"}' in text
     )
+    assert 'route="/mcp",status="200"' in text
     assert "abcdefgh" not in text

@@ -2,6 +2,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
+
 import aforesaid
 from aforesaid.background import Worker
 from aforesaid.server.config import Limits
@@ -91,3 +93,26 @@ def test_two_servers_on_postgresql_share_keys_and_keep_vaults_apart(postgres, tm
             one.catalogue.revoke(made["id"])
             assert same.get("/api/v1/count").status_code == 401
     assert not list(tmp_path.rglob("*.db"))
+
+
+def test_a_vault_on_postgresql_is_backed_up_and_restored_over_http(postgres, tmp_path):
+    location, file = postgres.url(postgres.new_database()), tmp_path / "laptop/copy.db"
+    with (
+        running_server(tmp_path / "server", location=location, embedding="off") as server,
+        aforesaid.open(server.url, key=server.key("team", rights="admin")) as vault,
+    ):
+        neighbours = server.vault("neighbours").remember("Not ours.")
+        kept, erased = vault.remember("Tulips need cold soil."), vault.remember("Erased since.")
+        vault.admin.backup(file)
+        vault.forget(erased.id)
+        vault.remember("Later.")
+        vault.admin.restore(file)
+        assert vault.list() == [hit.memory for hit in vault.search("tulips")] == [kept]
+        assert server.vault("neighbours").list() == [neighbours]
+
+        (cut := tmp_path / "cut.db").write_bytes(file.read_bytes()[:9000])
+        with pytest.raises(aforesaid.StorageError, match=r"The backup \(the upload\) is damaged"):
+            vault.admin.restore(cut)
+    assert not list((tmp_path / "server").rglob("*.db"))
+    with aforesaid.open(file, settings=Settings(home=tmp_path, embedding="off")) as copy:
+        assert copy.list() == [erased, kept]

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from aforesaid.errors import NotFoundError
+from aforesaid.server.catalogue import digest
 from aforesaid.server.oauth import grants as granting
-from aforesaid.server.oauth.grants import Grants
 from tests.support.connector import CALLBACK, Connector, query_of, register, rpc, submit
 from tests.support.server import running_server
 
@@ -199,7 +199,7 @@ def test_a_clients_name_is_shown_as_text_on_a_page_that_cannot_be_framed(http):
 def test_a_client_that_was_given_a_secret_must_show_it(http, key, method):
     app = Connector(http, token_endpoint_auth_method=method)
     code = app.code(key)
-    for wrong in ("", "wrong", granting.digest(app.secret)):
+    for wrong in ("", "wrong", digest(app.secret)):
         assert refusal(app.redeem(code, client_secret=wrong)) == (401, "invalid_client")
     basic = {"auth": (app.id, app.secret), "client_id": "", "client_secret": ""}
     assert works(http, app.redeem(code, **basic if method.endswith("basic") else {}).json())
@@ -254,7 +254,7 @@ def test_a_grant_ends_with_the_key_that_approved_it(server, http, app):
 def test_an_owner_lists_and_revokes_only_their_own_grants(server, http, app, clock):
     key, record = server.catalogue.create_key()
     tokens = app.connect(key, access="read")
-    grants = Grants(server.catalogue.database, clock)
+    grants = server.server.gate.grants
     [grant] = grants.list([record.id])
     assert (grant.client_name, grant.redirect_host) == ("Assistant", "assistant.example.test")
     assert (grant.read_only, grant.used_at) == (True, clock.now)

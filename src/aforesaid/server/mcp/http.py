@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from aforesaid import checks
@@ -16,7 +15,7 @@ from aforesaid.server.access import Access, presented_key
 from aforesaid.server.frame import Server
 from aforesaid.server.mcp.protocol import Context, create_server
 from aforesaid.server.oauth import discovery
-from aforesaid.server.oauth.grants import Grants, is_access_token
+from aforesaid.server.oauth.grants import is_access_token
 from aforesaid.server.responses import refusal
 from aforesaid.tools import Toolbox
 
@@ -27,7 +26,7 @@ def install(server: Server) -> None:
     """Add the endpoint."""
     endpoint = _Endpoint(server)
     for path in (discovery.RESOURCE_PATH, f"{discovery.RESOURCE_PATH}/"):
-        server.app.routes.append(Route(path, endpoint))
+        server.add_route(path, endpoint)
 
 
 class _Endpoint:
@@ -35,11 +34,10 @@ class _Endpoint:
 
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._grants = Grants(server.gate.catalogue.database, server.config.clock)
         # The frame checks Host and Origin for every route, so the SDK's own check stays off.
         self._transports = {
             read_only: StreamableHTTPSessionManager(
-                create_server(_toolbox_of, read_only=read_only),
+                create_server(_toolbox_of, read_only=read_only, explain=server.explain),
                 json_response=True,
                 stateless=True,
                 max_request_body_size=server.config.limits.body_bytes,
@@ -67,13 +65,13 @@ class _Endpoint:
         gate = self._server.gate
         if secret is None or not is_access_token(secret):
             return gate.admit(secret, _SURFACE), None
-        if not (token := self._grants.find(secret, "access")):
+        if not (token := gate.grants.find(secret, "access")):
             raise BadKeyError(
                 "This token has expired or was revoked. Refresh it, or connect again."
             )
-        access = gate.admit_key(gate.catalogue.key(token.grant.key_id), _SURFACE)
+        access = gate.admit_id(token.grant.key_id, _SURFACE, read_only=token.read_only)
         # Consent was to the key's own memories, not to those of every user in its vault.
-        withheld = {"admin", "all users", *(["write"] if token.read_only else [])}
+        withheld = {"admin", "all users"}
         return replace(access, rights=access.rights - withheld), token.grant.client_name
 
 

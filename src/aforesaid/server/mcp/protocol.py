@@ -20,7 +20,12 @@ Context: TypeAlias = ServerRequestContext[Any, Any]
 log = logging.getLogger("aforesaid.server")
 
 
-def create_server(toolbox_of: Callable[[Context], Toolbox], *, read_only: bool) -> Server[Any]:
+def create_server(
+    toolbox_of: Callable[[Context], Toolbox],
+    *,
+    read_only: bool,
+    explain: Callable[[AforesaidError], str] = str,
+) -> Server[Any]:
     """A server whose calls each get their toolbox, and run, in a worker thread."""
     offered = [_described(tool) for tool in TOOLS.values() if not (read_only and tool.writes)]
 
@@ -38,7 +43,7 @@ def create_server(toolbox_of: Callable[[Context], Toolbox], *, read_only: bool) 
         try:
             reply = toolbox_of(context).call(params.name, params.arguments)
         except AforesaidError as error:
-            return _failure(str(error))
+            return _failure(explain(error))
         except Exception as error:  # noqa: BLE001 - its message may quote a memory
             log.error("The tool %s failed: %s", params.name, failures.describe(error))
             return _failure("The memory server failed. Its log says where.")

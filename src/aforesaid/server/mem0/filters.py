@@ -12,7 +12,6 @@ from aforesaid.errors import InvalidInputError
 ENTITIES = ("user_id", "agent_id", "app_id", "run_id")
 
 _LABELS = {"user_id": "user", "agent_id": "agent", "run_id": "session"}
-_INSTANT = timedelta(microseconds=1)
 _SUPPORTED = "AND; user_id, agent_id, app_id, run_id and metadata, each by equality; created_at"
 
 
@@ -87,7 +86,7 @@ def _bound(operator: str, moment: object) -> tuple[str, datetime]:
         raise _unsupported(f"created_at with {operator}")
     at = moments.aware(moment, "created_at")
     if operator in ("gt", "lte"):  # These two lie after the moment, or after a date's whole day.
-        at = max(at + _INSTANT, moments.aware(moment, "created_at", end_of_day=True))
+        at = max(at + timedelta.resolution, moments.aware(moment, "created_at", end_of_day=True))
     return "since" if operator.startswith("g") else "until", at
 
 

@@ -11,7 +11,6 @@ from aforesaid.server.mem0.filters import ENTITIES
 from aforesaid.server.routing import Strict
 
 _IGNORED = "Accepted, with no effect."
-_INSTANT = timedelta(microseconds=1)
 
 
 class Account(Strict):
@@ -111,6 +110,7 @@ class Update(Account):
 def row(memory: Memory) -> dict[str, Any]:
     """A memory as mem0 shows it."""
     metadata = dict(memory.metadata)
+    last_moment = memory.expires_at and memory.expires_at - timedelta.resolution
     return {
         "id": memory.id,
         "memory": memory.text,
@@ -122,7 +122,7 @@ def row(memory: Memory) -> dict[str, Any]:
         "role": memory.role,
         "metadata": metadata or None,
         "categories": metadata.get("categories", []),
-        "expiration_date": memory.expires_at and (memory.expires_at - _INSTANT).astimezone().date(),
+        "expiration_date": last_moment and last_moment.astimezone().date(),
         "created_at": memory.said_at,
         "updated_at": memory.updated_at,
     }

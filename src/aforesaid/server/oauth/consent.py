@@ -19,7 +19,6 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from aforesaid.errors import AccessDeniedError, InvalidInputError
 from aforesaid.server.access import Gate
 from aforesaid.server.oauth import discovery, redirects
-from aforesaid.server.oauth.grants import Grants
 from aforesaid.store.oauth import Client, destination
 
 _S256_CHALLENGE = re.compile(r"[A-Za-z0-9_-]{43}")
@@ -50,8 +49,8 @@ class _Petition:
 class Consent:
     """Shows the page and takes its answer. Both read a database, so call them in a thread."""
 
-    def __init__(self, grants: Grants, gate: Gate) -> None:
-        self._grants, self._gate = grants, gate
+    def __init__(self, gate: Gate) -> None:
+        self._grants, self._gate = gate.grants, gate
 
     def respond(self, fields: Mapping[str, str], issuer: str, *, submitted: bool) -> Response:
         """Answer a visit, or the submitted form.

@@ -3,15 +3,15 @@
 Nothing is held in memory, so every server on the same catalogue gives the same answers.
 """
 
-import hashlib
 import secrets
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from aforesaid import checks, moments
+from aforesaid import checks
 from aforesaid.errors import NotFoundError
 from aforesaid.identity import random_id
+from aforesaid.server.catalogue import digest
 from aforesaid.store import oauth
 from aforesaid.store.database import Database, Transaction
 from aforesaid.store.oauth import Client, Grant, Token, TokenKind
@@ -38,11 +38,6 @@ class TokenPair:
     """Of the access token, which may be narrower than its grant."""
 
 
-def digest(secret: str) -> str:
-    """The form in which a secret is stored. Ours are random, so a fast hash is enough."""
-    return hashlib.sha256(secret.encode("utf-8", "replace")).hexdigest()
-
-
 def is_access_token(secret: str) -> bool:
     """Whether a bearer secret has the form of an access token, rather than of a key."""
     return secret.startswith(_prefix("access"))
@@ -55,7 +50,7 @@ def _prefix(kind: TokenKind) -> str:
 class Grants:
     """The OAuth grants of a server."""
 
-    def __init__(self, catalogue: Database, clock: Callable[[], datetime] = moments.now) -> None:
+    def __init__(self, catalogue: Database, clock: Callable[[], datetime]) -> None:
         self._catalogue = catalogue
         self._clock = clock
 

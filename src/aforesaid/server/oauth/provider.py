@@ -21,9 +21,10 @@ from starlette.requests import Request
 
 from aforesaid.remote.codes import BadKeyError
 from aforesaid.server.access import Gate
+from aforesaid.server.catalogue import digest
 from aforesaid.server.oauth import redirects
 from aforesaid.server.oauth.discovery import READ, WRITE, is_read_only, scopes
-from aforesaid.server.oauth.grants import LIFETIMES, Grants, digest
+from aforesaid.server.oauth.grants import LIFETIMES
 from aforesaid.store.oauth import Client, Token, TokenKind
 
 _MAX_NAME_LENGTH = 80
@@ -32,8 +33,8 @@ _MAX_NAME_LENGTH = 80
 class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken, AccessToken]):
     """In the SDK's records of codes and tokens, `subject` is the id of the grant."""
 
-    def __init__(self, grants: Grants, gate: Gate) -> None:
-        self._grants, self._gate = grants, gate
+    def __init__(self, gate: Gate) -> None:
+        self._grants, self._gate = gate.grants, gate
 
     async def register_client(self, client_info: OAuthClientInformationFull) -> None:
         uris = [str(uri) for uri in client_info.redirect_uris or ()]
@@ -124,7 +125,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
 
         def find() -> Token | None:
             if token := self._grants.find(secret, kind):
-                self._gate.admit_key(self._gate.catalogue.key(token.grant.key_id), "oauth")
+                self._gate.admit_id(token.grant.key_id, "oauth")
             return token
 
         try:

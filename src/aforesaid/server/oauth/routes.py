@@ -1,7 +1,5 @@
 """The OAuth endpoints. The SDK's handlers check registrations, PKCE and token requests."""
 
-from collections.abc import Awaitable, Callable
-
 from mcp.server.auth.handlers.register import RegistrationHandler
 from mcp.server.auth.handlers.revoke import RevocationHandler
 from mcp.server.auth.handlers.token import TokenHandler
@@ -13,7 +11,6 @@ from starlette.responses import JSONResponse, Response
 from aforesaid.server.frame import Server
 from aforesaid.server.oauth import discovery
 from aforesaid.server.oauth.consent import Consent
-from aforesaid.server.oauth.grants import Grants
 from aforesaid.server.oauth.provider import Authenticator, Provider
 
 _MAX_BODY_BYTES = 64 << 10
@@ -22,8 +19,7 @@ _MAX_BODY_BYTES = 64 << 10
 def install(server: Server) -> None:
     """Add discovery, registration, consent, tokens and revocation."""
     config = server.config
-    grants = Grants(server.gate.catalogue.database, config.clock)
-    provider, consent = Provider(grants, server.gate), Consent(grants, server.gate)
+    provider, consent = Provider(server.gate), Consent(server.gate)
     authenticator = Authenticator(provider)
     registration = ClientRegistrationOptions(default_scopes=discovery.scopes(read_only=False))
 
@@ -40,15 +36,12 @@ def install(server: Server) -> None:
         issuer = discovery.issuer(config, request)
         return await run_in_threadpool(consent.respond, fields, issuer, submitted=submitted)
 
-    def add(path: str, endpoint: Callable[[Request], Awaitable[Response]], *methods: str) -> None:
-        server.app.add_route(path, endpoint, list(methods), include_in_schema=False)
-
     # Clients put the path of the resource, or of a public URL that has one, after these two.
     for rest in ("", "/{path:path}"):
-        add(discovery.RESOURCE_METADATA_PATH + rest, resource_metadata, "GET")
-        add(discovery.SERVER_METADATA_PATH + rest, server_metadata, "GET")
-    add("/oauth/register", RegistrationHandler(provider, registration).handle, "POST")
-    add("/oauth/authorize", authorize, "GET", "POST")
-    add("/oauth/token", TokenHandler(provider, authenticator).handle, "POST")
-    add("/oauth/revoke", RevocationHandler(provider, authenticator).handle, "POST")
+        server.add_route(discovery.RESOURCE_METADATA_PATH + rest, resource_metadata, "GET")
+        server.add_route(discovery.SERVER_METADATA_PATH + rest, server_metadata, "GET")
+    server.add_route("/oauth/register", RegistrationHandler(provider, registration).handle, "POST")
+    server.add_route("/oauth/authorize", authorize, "GET", "POST")
+    server.add_route("/oauth/token", TokenHandler(provider, authenticator).handle, "POST")
+    server.add_route("/oauth/revoke", RevocationHandler(provider, authenticator).handle, "POST")
     server.body_limits["/oauth/"] = _MAX_BODY_BYTES

@@ -8,12 +8,13 @@ from functools import partial
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Match, Route
+from starlette.routing import Match
 from starlette.types import Scope
 
 from aforesaid.errors import NotFoundError
 from aforesaid.server.access import Access
 from aforesaid.server.frame import Server
+from aforesaid.server.journal import NamedRoute
 from aforesaid.server.proxy import controls
 from aforesaid.server.proxy.chat import Chat
 from aforesaid.server.proxy.conversation import Conversation
@@ -42,14 +43,13 @@ def install(server: Server) -> None:
     proxy = _Proxy(server)
     server.lifespans.append(proxy.running)
     server.body_limits.update(dict.fromkeys(_LARGE_BODIES, server.config.limits.proxy_body_bytes))
-    routes = server.app.router.routes
     for path, dialect in DIALECTS.items():
-        routes.append(_ProviderRoute(path, partial(proxy.converse, dialect), methods=["POST"]))
+        server.add_route(path, partial(proxy.converse, dialect), "POST")
     if server.config.upstreams:
-        routes.append(_ProviderRoute("/v1/{path:path}", proxy.pass_through, methods=_METHODS))
+        server.app.routes.append(_CatchAll("/v1/{path:path}", proxy.pass_through, methods=_METHODS))
 
 
-class _ProviderRoute(Route):
+class _CatchAll(NamedRoute):
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
         match, found = super().matches(scope)
         if found.get("path_params", {}).get("path", "").partition("/")[0] in OWN_PREFIXES:

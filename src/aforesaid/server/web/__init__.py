@@ -37,7 +37,7 @@ def install(server: Server) -> None:
     async def home(request: Request) -> Response:
         return RedirectResponse(f"{root}/")
 
-    server.app.add_route("/", home, include_in_schema=False)
-    server.app.add_route("/ui", home, include_in_schema=False)
-    server.app.add_route("/ui/links", link, ["POST"], include_in_schema=False)
+    server.add_route("/", home)
+    server.add_route("/ui", home)
+    server.add_route("/ui/links", link, "POST")
     server.app.mount("/ui", pages)

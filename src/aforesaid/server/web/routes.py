@@ -96,7 +96,7 @@ def _route(site: Site, name: str, handler: _Handler) -> Route:
             return await run_in_threadpool(handler, site, request, form)
         except AforesaidError as error:
             _, code = codes.classify(error)
-            return site.render("error.html", "", code, **_error(code, str(error)))
+            return site.render("error.html", "", code, **_error(code, site.server.explain(error)))
 
     method, path = name.split()
     return Route(path, endpoint, methods=[method])
@@ -129,7 +129,7 @@ def _signed_in(page: Callable[[Visit], Response]) -> _Handler:
             if isinstance(error, InvalidInputError) and _lacks_user(visit):
                 return visit.render("choose_user.html")
             _, code = codes.classify(error)
-            return visit.render("error.html", code, **_error(code, str(error)))
+            return visit.render("error.html", code, **_error(code, site.server.explain(error)))
 
     return handler
 

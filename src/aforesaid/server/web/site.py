@@ -1,6 +1,5 @@
 """What all pages of one server share: templates, the session cookie and the CSRF token."""
 
-import hashlib
 import hmac
 import json
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import jinja2
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from aforesaid.server.catalogue import digest
 from aforesaid.server.frame import Server
 from aforesaid.server.web import markup, wording
 from aforesaid.server.web.tickets import LIFETIMES, Tickets
@@ -93,4 +93,4 @@ class Site:
 
 
 def _csrf_token(secret: str) -> str:
-    return hashlib.sha256(f"csrf {secret}".encode("utf-8", "replace")).hexdigest()
+    return digest(f"csrf {secret}")

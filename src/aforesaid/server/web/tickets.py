@@ -1,11 +1,11 @@
 """Sessions and sign-in links: secrets that stand in for a key, and end when it does."""
 
-import hashlib
 import secrets
 from datetime import datetime, timedelta
 from typing import Literal, TypeAlias
 
 from aforesaid.remote.codes import BadKeyError
+from aforesaid.server import catalogue
 from aforesaid.server.access import Access
 from aforesaid.server.frame import Server
 from aforesaid.store import tickets
@@ -47,12 +47,7 @@ class Tickets:
             ticket = self._held.take(digest)
         if ticket is None or ticket.expires_at <= self._config.clock():
             raise BadKeyError(_ENDED[purpose])
-        if local := self._config.local:
-            return self._gate.admit(local.key + ":read" * ticket.read_only, SURFACE)
-        key = self._gate.catalogue.key(ticket.key_id)
-        if ticket.read_only:
-            return self._gate.admit_key(key, SURFACE, within=frozenset({"read", "all users"}))
-        return self._gate.admit_key(key, SURFACE)
+        return self._gate.admit_id(ticket.key_id, SURFACE, read_only=ticket.read_only)
 
     def end_session(self, secret: str) -> None:
         """End a session, if this secret has one, on every server."""
@@ -65,7 +60,7 @@ def new_secret() -> str:
 
 
 def _digest(purpose: Purpose, secret: str) -> str:
-    return hashlib.sha256(f"{purpose} {secret}".encode("utf-8", "replace")).hexdigest()
+    return catalogue.digest(f"{purpose} {secret}")
 
 
 class _Shared:

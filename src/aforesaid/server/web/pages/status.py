@@ -1,37 +1,36 @@
 """Whether everything works, who has a way in, and the way to take it all out."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any, get_args
 
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
 from aforesaid import checks, failures
 from aforesaid.errors import NotFoundError
 from aforesaid.hosts import connections
 from aforesaid.reports import ExportFormat
-from aforesaid.server.oauth.grants import Grants
+from aforesaid.server import transfers
 from aforesaid.server.web.visit import Visit
 from aforesaid.store.keys import Key
 
 _MOST_FAILURES = 10
-_LINES_A_CHUNK = 500
 _FILES = {"jsonl": ("jsonl", "application/x-ndjson"), "markdown": ("md", "text/markdown")}
 
 
 def show(visit: Visit) -> Response:
     """As much of the server's state as this visitor's key may see."""
     is_local, is_admin = visit.site.is_local, "admin" in visit.access.rights
-    keys = _keys(visit)
+    server, keys = visit.site.server, _keys(visit)
+    status = visit.vault.admin.status() if visit.can_choose_user else None
     values: dict[str, Any] = {
-        "status": visit.vault.admin.status() if visit.can_choose_user else None,
+        "is_admin": is_admin,
+        "status": status and server.status_for(visit.access, status),
         "connections": connections.survey() if is_local else None,
         # A shared server has one log for all its vaults.
         "failures": failures.recent(_MOST_FAILURES) if is_local or is_admin else None,
         "keys": {key.id: key for key in keys},
-        "grants": _grants(visit).list([key.id for key in keys]) if keys else [],
+        "grants": server.gate.grants.list([key.id for key in keys]) if keys else [],
     }
-    return visit.render("status.html", is_admin=is_admin, **values)
+    return visit.render("status.html", **values)
 
 
 def export(visit: Visit) -> Response:
@@ -43,8 +42,10 @@ def export(visit: Visit) -> Response:
     else:
         lines = visit.vault.export(format=format, user=visit.user)
     suffix, media_type = _FILES[format]
-    disposition = f'attachment; filename="aforesaid-{visit.now.date()}.{suffix}"'
-    return StreamingResponse(_chunks(lines), 200, {"Content-Disposition": disposition}, media_type)
+    response = transfers.lines_response(lines, media_type, holding=visit.vault)
+    name = f"aforesaid-{visit.now.date()}.{suffix}"
+    response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
+    return response
 
 
 def revoke_key(visit: Visit) -> Response:
@@ -61,7 +62,7 @@ def revoke_grant(visit: Visit) -> Response:
     """End a grant. Whoever could approve one may take it back, even with a read-only key."""
     if not (keys := _keys(visit)):
         raise NotFoundError("There is no such grant.")
-    _grants(visit).revoke(visit.request.path_params["id"], [key.id for key in keys])
+    visit.site.server.gate.grants.revoke(visit.request.path_params["id"], [key.id for key in keys])
     return visit.redirect(visit.url("/status"), "revoke")
 
 
@@ -74,14 +75,3 @@ def _keys(visit: Visit) -> list[Key]:
         return [own]
     keys = visit.site.server.gate.catalogue.keys(vault=own.vault, limit=checks.MAX_PAGE)
     return [key for key in keys if key.revoked_at is None]
-
-
-def _grants(visit: Visit) -> Grants:
-    server = visit.site.server
-    return Grants(server.gate.catalogue.database, server.config.clock)
-
-
-def _chunks(lines: Iterator[str]) -> Iterator[str]:
-    """Each item costs the response a trip to a worker thread, so lines go in batches."""
-    while chunk := "".join(islice(lines, _LINES_A_CHUNK)):
-        yield chunk
