@@ -149,6 +149,13 @@ def test_twenty_hooks_at_once_start_one_private_server_and_lose_nothing(profile)
     assert "not running" in profile.run("stop")
 
 
+def test_a_server_that_a_hook_is_starting_keeps_others_out_and_can_be_stopped(profile):
+    profile.submit(FACT)
+    assert control.is_held(control.START_LOCK) or control.find()
+    assert control.stop()
+    assert (control.is_held(control.START_LOCK), control.running_pid()) == (False, None)
+
+
 def test_prompts_go_on_with_memory_when_the_server_is_killed(profile):
     first = control.ensure()
     profile.submit(FACT, session="earlier")

@@ -39,7 +39,7 @@ def _handle(host: str) -> None:
     at_risk.acquire()
     _thread.start_new_thread(_end_at_deadline, (host, deadline_s, at_risk))
 
-    with open(0, "rb") as standard_input:
+    with open(0, "rb", closefd=False) as standard_input:
         event = standard_input.read(MAX_EVENT_BYTES + 1)
     if len(event) > MAX_EVENT_BYTES:
         _record(host, f"The event is over the limit of {MAX_EVENT_BYTES >> 20} MB; it was skipped.")

@@ -1,10 +1,9 @@
-"""The process that `control.start` launches, holding the start lock as the descriptor it is given.
+"""The process that `control.start` launches, holding the start lock as its standard input.
 
 It loads the server only once it knows that it is to be the server.
 """
 
 import os
-import sys
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,17 +19,21 @@ def main() -> None:
     os.umask(0o077)
     # Ranking multiplies small matrices, and BLAS threads would only spin on the agent's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    start_lock = open(int(sys.argv[1]), "ab")  # noqa: SIM115
     try:
         if server_lock := _take_over():
             from aforesaid.local.process import serve
 
-            serve(on_ready=start_lock.close)
+            serve(on_ready=_release_start_lock)
             server_lock.close()
     except Exception as error:  # noqa: BLE001 - Nobody is watching this process.
         failures.record("local server", error)
     finally:
         os._exit(0)  # A thread may still be waiting for a vault or a download that is out of reach.
+
+
+def _release_start_lock() -> None:
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
 
 
 def _take_over() -> BinaryIO | None:

@@ -46,13 +46,12 @@ def start() -> None:
     environment = {k: v for k, v in os.environ.items() if k not in _PER_CALLER_VARIABLES}
     with lock, open(address.run_path("server.log"), "ab") as log:
         child = subprocess.Popen(
-            [sys.executable, "-E", "-P", "-m", "aforesaid.local", str(lock.fileno())],
+            [sys.executable, "-E", "-P", "-m", "aforesaid.local"],
             cwd=paths.home(),
             env={**environment, "AFORESAID_HOME": paths.home()},
-            stdin=subprocess.DEVNULL,
+            stdin=lock,  # Unlike a numbered descriptor, this cannot clash with the other two.
             stdout=log,
             stderr=log,
-            pass_fds=[lock.fileno()],
             start_new_session=True,
         )
     threading.Thread(target=child.wait, name="reap-local-server", daemon=True).start()
