@@ -97,9 +97,10 @@ def test_links_and_forms_stay_with_the_chosen_user(visitor, vault):
 
 
 def test_a_vault_that_requires_a_user_asks_for_one(visitor, vault):
-    vault.remember("Likes tea", user="ann")
     vault.admin.set_policy(require_user=True)
     http = visitor()
+    assert '<input name="user"' in http.get("/ui/").text
+    vault.remember("Likes tea", user="ann")
     assert re.search('(?s)Choose a user.*<option value="ann">', http.get("/ui/").text)
     assert "Likes tea" in http.get("/ui/notes?user=ann").text
     assert "Indexing" in http.get("/ui/status").text

@@ -155,8 +155,7 @@ def _alterable(memory: Memory) -> Memory:
 
 
 def _replace(reach: Reach, old: Memory, text: str, because: str | None) -> Reply:
-    # The successor keeps the project, or a note that held everywhere would now hold only here.
-    new = _write(reach, text, because, old.project, supersedes=old.id)
+    new = _write(reach, text, because, reach.project, supersedes=old.id)
     return _receipt("superseded", new) | {"replaces": old.id}
 
 

@@ -95,7 +95,6 @@ def _supersede(visit: Visit, memory: Memory) -> Memory:
         text,
         because=visit.form.get("because", "").strip() or None,
         supersedes=memory.id,
-        pinned=memory.pinned,
         user=visit.user,
         source="web",
         author=visit.access.author(),
