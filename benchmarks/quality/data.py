@@ -62,20 +62,25 @@ def questions(haystack):
             yield question, targets
 
 
+def store(vault, haystack):
+    """Capture the history. The data set's ids can give answers away, so none gets in."""
+    for number, session in enumerate(haystack["sessions"]):
+        messages = [
+            {"role": message["role"], "content": message["text"], "name": message["name"]}
+            for message in session["messages"]
+            if message["text"].strip()
+        ]
+        vault.capture(messages, session=f"history-{number}", said_at=moment(session["time"]))
+
+
 @contextmanager
 def vault_of(haystack, folder):
-    """A vault that holds the haystack, built once. No id of the data set gets into it."""
+    """A vault that holds the haystack, built once."""
     digest = hashlib.sha256(json.dumps(haystack["sessions"]).encode()).hexdigest()[:16]
     path, complete = Path(folder, f"{digest}.db"), Path(folder, f"{digest}.complete")
     with aforesaid.open(path) as vault:
         if not complete.exists():
-            for number, session in enumerate(haystack["sessions"]):
-                messages = [
-                    {"role": message["role"], "content": message["text"], "name": message["name"]}
-                    for message in session["messages"]
-                    if message["text"].strip()
-                ]
-                vault.capture(messages, session=f"s{number}", said_at=moment(session["time"]))
+            store(vault, haystack)
             complete.touch()
         yield vault
 

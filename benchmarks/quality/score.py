@@ -9,18 +9,18 @@ from pathlib import Path
 from unittest import mock
 
 from aforesaid.recall import weights
-from benchmarks.quality import data
+from benchmarks.quality import data, sizes
 
 BUDGET_TOKENS = 1000
 ENOUGH_TRIGRAMS = 40
-COLUMNS = ("r@10", "injected", "stale", "quiet", "tokens")
+COLUMNS = ("r@10", "injected", "stale", "opened", "quiet", "tokens")
 ABLATIONS = {
     "late interaction": r"late.*",
-    "passage vectors": r".*cosine.*|commonness",
+    "passage vectors": r".*cosine.*|focus.*|commonness",
     "keywords": r"words.*|identifier",
-    "neighbours": r".*_(before|around|session|new)|answers|replies",
+    "neighbours": r".*_(before|around|session|new|speaker).*|answers|replies|leads_in",
     "dates": r"said_.*|speaks_of_then",
-    "speaker": r"speaker",
+    "speaker": r".*speaker",
     "manner": r"says_.*|taste_.*|personal|recounts|prefers|asks|changes|novelty|opens|deep",
     "reply signals": r"reply.*|advice_for_self",
 }
@@ -41,14 +41,21 @@ def figures(haystacks, unrelated, folder):
     return {column: statistics.mean(found) for column, found in values.items()}
 
 
+def found(vault, question, targets):
+    """The percent of a question's targets among the top ten."""
+    hits = vault.search(question["text"], limit=10, now=data.moment(question["time"]))
+    top = {hit.memory.text.strip() for hit in hits}
+    return 100 * statistics.mean(any(text.strip() in top for text in one) for one in targets)
+
+
 def _ask(vault, question, targets):
     now = data.moment(question["time"])
     recall = vault.recall(question["text"], budget_tokens=BUDGET_TOKENS, now=now)
-    top = {hit.memory.text.strip() for hit in vault.search(question["text"], limit=10, now=now)}
     block, answer = _words(recall.text), _words(str(question["answer"]))
     shown = [any(_shows(block, _words(text), answer) for text in target) for target in targets]
     row = {
-        "r@10": 100 * statistics.mean(any(t.strip() in top for t in target) for target in targets),
+        "r@10": found(vault, question, targets),
+        "opened": 100 * bool(recall.text),
         "injected": 100 * statistics.mean(shown),
         "tokens": recall.tokens,
     }
@@ -92,15 +99,19 @@ def main():
     parser.add_argument("--unrelated", help="a file of prompts that need no memory")
     parser.add_argument("--keep", help="a folder in which to keep the vaults between runs")
     parser.add_argument("--limit", type=int, help="use only the first haystacks of each set")
+    parser.add_argument("--merge", action="store_true", help="put all histories in one vault")
     parser.add_argument("--ablate", action="store_true", help="leave out each group of signals")
     args = parser.parse_args()
     unrelated = data.unrelated_prompts(args.unrelated)
+    sets = {Path(source).name: data.haystacks(source)[: args.limit] for source in args.sets}
+    if args.merge:
+        whole = sizes.merged(one for haystacks in sets.values() for one in haystacks)
+        sets = {f"{sum(len(s['messages']) for s in whole['sessions']):,} messages": [whole]}
     _print("", COLUMNS)
     with tempfile.TemporaryDirectory() as scratch:
         Path(folder := args.keep or scratch).mkdir(parents=True, exist_ok=True)
-        for source in args.sets:
-            haystacks = data.haystacks(source)[: args.limit]
-            runs = {Path(source).name: "", **(ABLATIONS if args.ablate else {})}
+        for name, haystacks in sets.items():
+            runs = {name: "", **(ABLATIONS if args.ablate else {})}
             for label, pattern in runs.items():
                 with _without(pattern):
                     row = figures(haystacks, [] if pattern else unrelated, folder)

@@ -166,6 +166,43 @@ def test_at_no_budget_does_an_old_value_stand_without_the_new(any_vault):
     assert blocks[-1].index("300 seconds") < blocks[-1].index("60 seconds")
 
 
+def test_a_change_in_other_words_is_shown_beside_the_old_value(vault):
+    old = "I spent 43 euros on books and subscriptions, over my monthly budget of 35, any tips?"
+    new = "I have increased my book budget to 50 euros, which novels would suit winter evenings?"
+    say(vault, old, *GARDEN, said_at=at(1, 5))
+    say(vault, "We changed the monthly budget for seeds to 20 euros.", new, said_at=at(2, 5))
+    recall = vault.recall("What is my monthly budget for books and subscriptions?", limit=2)
+    assert set(texts(recall.hits)) == {old, new}
+
+
+def test_a_vault_that_repeats_a_few_subjects_still_answers_about_them(any_vault):
+    subjects = [
+        f"the {matter} of the {service} service"
+        for matter in ("cache", "queue", "timeout", "schema")
+        for service in ("billing", "mailer", "gateway")
+    ]
+    for day in range(40):
+        turns = [
+            (
+                user(f"Please look into {subject}."),
+                assistant(f"I set {subject} to {day}, because it failed."),
+            )
+            for subject in subjects
+        ]
+        any_vault.capture([message for turn in turns for message in turn], session=f"s{day}")
+    recall = any_vault.recall("Why did we change the queue of billing?")
+    assert "I set the queue of the billing service" in recall.text
+    assert any_vault.recall("Why did the Roman Empire split?").text == ""
+
+
+def test_a_taste_is_found_behind_hundreds_of_nearer_messages(vault):
+    taste = "I never eat shellfish."
+    say(vault, taste)
+    trips = [user(f"Day {n} in Lisbon: the restaurant by the river was full.") for n in range(300)]
+    vault.capture(trips, session="trips")
+    assert taste in vault.recall("Can you recommend a restaurant in Lisbon?").text
+
+
 def test_echoes_never_outrank_their_origin(any_vault):
     say(any_vault, "The build uses Bazel.")
     for turn in range(50):

@@ -5,6 +5,7 @@ measuring what a right answer then scores, lets one set of weights and one gate 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Calibrated:
 
     def _centred(self, embedding: Embedding) -> Embedding:
         tokens = None if embedding.tokens is None else unit(embedding.tokens - self._token_centre)
-        return Embedding(unit(embedding.vector - self._centre), tokens, embedding.words)
+        return replace(embedding, vector=unit(embedding.vector - self._centre), tokens=tokens)
 
 
 def lead_of(embeddings: Sequence[Embedding]) -> Gain:

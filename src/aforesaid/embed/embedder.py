@@ -22,6 +22,8 @@ class Embedding:
     tokens: "Floats | None" = None
     words: Sequence[str] = ()
     """For each token, the word that it is part of."""
+    emphasis: Sequence[float] = ()
+    """For each token, the length that its vector had. A model makes the telling ones longer."""
 
 
 class Gain(NamedTuple):

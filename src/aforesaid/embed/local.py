@@ -64,7 +64,9 @@ class LocalEmbedder:
         ids = self._tokenizer.encode(text, encode_special_tokens=True).ids
         states = self._run(ids)
         pooled = states[0] if self._pooling == "cls" else states.mean(axis=0)
-        return Embedding(unit(pooled), unit(states[1:-1]), self._words(ids[1:-1]))
+        tokens = states[1:-1]
+        emphasis = np.linalg.norm(tokens, axis=1).tolist()
+        return Embedding(unit(pooled), unit(tokens), self._words(ids[1:-1]), emphasis)
 
     def _run(self, ids: Sequence[int]) -> Floats:
         row = np.array([ids], dtype=np.int64)

@@ -135,6 +135,11 @@ def _load_model(settings: Settings, vault: Vault) -> None:
             Embedders(settings).load(vault.admin.status().index.model)
         except AforesaidError as error:
             failures.record("model", f"Recall uses keywords alone. {error}")
+            return
+        # Reading a large vault's vectors takes longer than a hook waits, so it is done here. The
+        # session does not exist, and a search that finds nothing is not audited.
+        with contextlib.suppress(AforesaidError):
+            vault.search("warm", session=secrets.token_hex(16))
 
     if _embeds(settings):
         loading = threading.Thread(target=load, daemon=True)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import TYPE_CHECKING
 
@@ -17,17 +17,17 @@ from aforesaid.store.passages import Passage
 from aforesaid.store.scope import Scope
 
 if TYPE_CHECKING:
-    from aforesaid.recall.meaning import Likeness, Meaning
+    from aforesaid.recall.meaning import Meaning
 
-_FOUND = 200
+_FOUND = 120
 """How many passages each search returns, before repeats are dropped."""
 _SEEDS = 60
 _REPLY_SEEDS = 20
+_TASTES = 40
 _COPIES = 3
 _POSTINGS = 4000
 """The most postings that a search reads; the commonest terms go first."""
 _MAX_TERMS = 24
-_SAMPLE = 96
 _REACH = 2
 _NEIGHBOUR_CHARS = 400
 _TOLD_WITHIN = timedelta(days=7)
@@ -41,8 +41,8 @@ class Candidate:
     passage: Passage
     held: frozenset[int]
     """Those of the query's terms that it holds."""
-    likeness: "Likeness | None"
-    """None in a search by keywords alone."""
+    row: int
+    """Its position in the pool, and in the arrays of `Meaning`."""
 
 
 def is_reply(passage: Passage) -> bool:
@@ -72,11 +72,10 @@ class Pool:
         self.query, self.rarity, self.meaning = query, rarity, meaning
         self.weights = rarity.weights
         self.candidates: dict[int, Candidate] = {}
-        self._vectors: dict[int, bytes] = {}
+        self.named: dict[str, set[int]] = {}
+        """The speakers whom the query names, with the terms of their names."""
         self._hidden: Collection[str] = ()
         self._passed_over: set[Passage] = set()
-        if meaning:
-            meaning.set_background(vectors.sample(tx, scope.partition, meaning.model, _SAMPLE))
 
     @property
     def mode(self) -> Mode:
@@ -85,15 +84,22 @@ class Pool:
             return "keywords"
         return "tokens" if self.meaning.has_tokens else "vectors"
 
-    def named_speakers(self) -> dict[str, set[int]]:
-        """The speakers whom the query names, with the terms of their names."""
-        speakers = {candidate.passage.speaker for candidate in self.candidates.values()}
-        terms = {name: self.weights.keys() & analyser.codes(name) for name in speakers if name}
-        return {name: codes for name, codes in terms.items() if codes}
+    @property
+    def name_terms(self) -> set[int]:
+        """The query's terms that only say whose words are wanted."""
+        return set().union(*self.named.values())
 
     def cosine_between(self, one: int, other: int) -> float:
         """How alike two candidate passages are; 0 if either has no vector."""
-        return self.meaning.between(one, other) if self.meaning else 0.0
+        rows = self.candidates[one].row, self.candidates[other].row
+        return self.meaning.between(*rows) if self.meaning else 0.0
+
+    def matches(self) -> list[float]:
+        """How well each candidate matches by itself."""
+        words = [self.rarity.share(candidate.held) for candidate in self.candidates.values()]
+        if self.meaning is None:
+            return words
+        return [0.15 * w + m for w, m in zip(words, self.meaning.matches(), strict=True)]
 
     def known_terms(self) -> list[int]:
         """The query's terms that occur in some memory, other than the hidden ones."""
@@ -107,10 +113,13 @@ class Pool:
         """
         scope, self._hidden = self._scope, hidden
         is_full = self._search(scope, max(1.0, at_least / _REPLY_SEEDS))
-        people = sum(not is_reply(candidate.passage) for candidate in self.candidates.values())
+        people = sum(not is_reply(one.passage) for one in self.candidates.values())
         if is_full and people < _REPLY_SEEDS and not {"origin", "role"} & scope.filters.keys():
             # Replies have crowded out what people said, which may be where it all came from.
-            self._search(replace(scope, filters={**scope.filters, "origin": "person"}), 0.5)
+            self._search(scope.narrowed(origin="person"), 0.5)
+        if "advice" in self.query.cues and self.meaning:
+            # A taste seldom resembles the request that it bears on, so no search would find it.
+            self._add(self._in_view(passages.tastes(self._tx, scope, _TASTES)))
         for period in self.query.periods[:2]:
             self._search(self._during(period, _TOLD_WITHIN), 0.5)
             if self.meaning is None:  # "What did we do yesterday?" shares no word with its answer.
@@ -132,21 +141,27 @@ class Pool:
             "since": max(since, filters.get("since", since)),
             "until": min(until, filters.get("until", until)),
         }
-        return replace(self._scope, filters={**filters, **window})
+        return self._scope.narrowed(**window)
 
     def _search(self, scope: Scope, share: float) -> bool:
         """Add what the two searches find, and say whether either had more to give."""
-        tx, limit, seeds, most = self._tx, int(_FOUND * share), [], 0
-        if rare := self._rarest():
-            found = passages.by_id(tx, scope, tx.finder.by_terms(tx, scope, rare, limit))
-            seeds, most = _varied(self._in_view(found), share), len(found)
+        tx, limit, rare = self._tx, int(_FOUND * share), self._rarest()
+        results = [tx.finder.by_terms(tx, scope, rare, limit) if rare else []]
+        if not self.candidates:
+            self._find_names(results[0])
         if meaning := self.meaning:
-            ids = tx.finder.by_vector(tx, scope, meaning.model, meaning.vector, limit)
-            ids = meaning.nearest_first(self._vectors_of(meaning, ids))
-            seeds += _varied(self._in_view(passages.by_id(tx, scope, ids)), share)
-            most = max(most, len(ids))
-        self._add(seeds)
-        return most >= limit
+            results.append(tx.finder.by_vector(tx, scope, meaning.model, meaning.vector, limit))
+        self._add(seed for found in results for seed in self._varied(self._in_view(found), share))
+        return any(len(found) >= limit for found in results)
+
+    def _find_names(self, found: Iterable[Passage]) -> None:
+        speakers = {passage.speaker for passage in found}
+        terms = {name: self.weights.keys() & analyser.codes(name) for name in speakers if name}
+        self.named = {name: codes for name, codes in terms.items() if codes}
+        # Who said it and when have signals of their own, and say nothing of what it was about.
+        beside = self.name_terms.union(map(analyser.code, self.query.time_terms))
+        if self.meaning and beside and not beside.issuperset(self.weights):
+            self.meaning.disregard(beside)
 
     def _in_view(self, found: Sequence[Passage]) -> list[Passage]:
         self._passed_over.update(p for p in found if p.memory_id in self._hidden)
@@ -160,32 +175,29 @@ class Pool:
                 postings += counts[code]
         return rare
 
-    def _vectors_of(self, meaning: "Meaning", ids: Collection[int]) -> dict[int, bytes]:
-        missing = [id for id in ids if id not in self._vectors]
-        self._vectors |= vectors.vectors(self._tx, meaning.model, missing)
-        return {id: self._vectors[id] for id in ids if id in self._vectors}
-
     def _add(self, found: Iterable[Passage]) -> None:
         fresh = {passage.id: passage for passage in found if passage.id not in self.candidates}
         asked = frozenset(self.weights)
-        held = {id: asked.intersection(passage.terms) for id, passage in fresh.items()}
-        likeness = {}
-        if meaning := self.meaning:
-            signs = vectors.signs(self._tx, meaning.model, list(fresh))
-            likeness = meaning.compare(held, self._vectors_of(meaning, fresh), signs)
-        for id, passage in fresh.items():
-            self.candidates[id] = Candidate(passage, held[id], likeness.get(id))
+        held = [asked.intersection(passage.terms) for passage in fresh.values()]
+        for passage, terms in zip(fresh.values(), held, strict=True):
+            self.candidates[passage.id] = Candidate(passage, terms, len(self.candidates))
+        if self.meaning and fresh:
+            stored = vectors.of_passages(self._tx, self.meaning.model, list(fresh))
+            self.meaning.add([stored.get(id) for id in fresh], held)
 
+    def _is_secondary(self, passage: Passage) -> bool:
+        """Whether it is a reply, or the words of someone other than those whom the query names."""
+        return passage.speaker not in self.named if self.named else is_reply(passage)
 
-def _varied(found: Sequence[Passage], share: float) -> list[Passage]:
-    """The first few of each sort, so that neither repeats nor long replies crowd the rest out."""
-    room = {True: _REPLY_SEEDS * share, False: _SEEDS * share}
-    copies: Counter[tuple[bool, bytes]] = Counter()
-    kept = []
-    for passage in found:
-        sort = is_reply(passage)
-        copies[sort, passage.packed_terms] += 1
-        if copies[sort, passage.packed_terms] <= _COPIES and room[sort] > 0:
-            room[sort] -= 1
-            kept.append(passage)
-    return kept
+    def _varied(self, found: Sequence[Passage], share: float) -> list[Passage]:
+        """The first few of each sort, so that neither repeats nor replies crowd the rest out."""
+        room = {True: _REPLY_SEEDS * share, False: _SEEDS * share}
+        copies: Counter[tuple[bool, bytes]] = Counter()
+        kept = []
+        for passage in found:
+            sort = self._is_secondary(passage)
+            if room[sort] > 0 and copies[sort, passage.packed_terms] < _COPIES:
+                copies[sort, passage.packed_terms] += 1
+                room[sort] -= 1
+                kept.append(passage)
+        return kept

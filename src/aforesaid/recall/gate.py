@@ -9,11 +9,9 @@ from aforesaid.recall.candidates import Pool, is_reply
 from aforesaid.recall.rank import Ranked
 from aforesaid.recall.weights import GATE
 
-_WEIGHED = 10
+WEIGHED = 10
 _RARE_IDENTIFIER_CHARS = 6
-_FITTED_ROOM, _SLOWER = 3.9, 0.6
-"""The weights were fitted on up to 2,000 passages; the slope beyond was measured at 30,000."""
-_LONG_PROMPT_WORDS = 12
+_LONG_PROMPT_WORDS = 16
 _WORDS_A_BIGRAM = 0.25
 _WHEN_ALONE_TERMS = 4
 """A prompt that names a day and has no more terms than this asks what happened then."""
@@ -31,10 +29,10 @@ CHATTER = Verdict(False, "Shut: the prompt names nothing to look for.")
 
 def judge(pool: Pool, ranked: Sequence[Ranked]) -> Verdict:
     """Weigh the best evidence on an absolute scale: being the best of a bad lot is not enough."""
-    best = ranked[:_WEIGHED]
+    best = ranked[:WEIGHED]
     if not best:
         return Verdict(False, "Shut: no memory matches.")
-    if reason := _decisive(pool, best):
+    if reason := decisive(pool, best):
         return Verdict(True, f"Open: {reason}.")
     evidence = evidence_of(pool, best)
     odds = sum(GATE[pool.mode].get(name, 0.0) * value for name, value in evidence.items())
@@ -56,43 +54,38 @@ def evidence_of(pool: Pool, best: Sequence[Ranked]) -> dict[str, float]:
         return max((entry.signal(name) for entry in among), default=0.0)
 
     held = [pool.candidates[entry.passage.id].held for entry in best]
-    length = sum(
-        _WORDS_A_BIGRAM if analyser.is_unspaced(term) else stress
+    worth = {
+        analyser.code(term): stress * (_WORDS_A_BIGRAM if analyser.is_unspaced(term) else 1)
         for term, stress in query.terms.items()
-    )
+    }
     evidence = {
         "base": 1.0,
-        "size": _room_for_chance(rarity.passages),
+        # Room for chance: the greatest of so many normal variables grows like this.
+        "size": math.sqrt(2 * math.log(rarity.passages + 10)),
+        "score": best[0].score,
         "words": most("words"),
         "words_known": rarity.share(pool.known_terms()),
-        "words_count": math.log1p(max(map(len, held)) * length / (len(query.terms) or 1)),
-        "prompt_length": math.log1p(min(length, _LONG_PROMPT_WORDS)),
-        "speaker": float(bool(pool.named_speakers())),
+        "words_familiar": rarity.familiarity,
+        "words_count": math.log1p(max(sum(worth[code] for code in codes) for codes in held)),
+        "prompt_length": math.log1p(min(sum(worth.values()), _LONG_PROMPT_WORDS)),
+        "speaker": float(bool(pool.named)),
         "taste": most("says_taste"),
         "dated": most("said_near"),
-    }
-    evidence |= {
-        f"asks_{cue}": float(cue in query.cues) for cue in ("advice", "recollects", "self")
+        "asks_advice": float("advice" in query.cues),
+        "asks_recollects": float("recollects" in query.cues),
     }
     if pool.meaning:
         evidence |= {
             "cosine": most("cosine"),
             "cosine_prefers": most("cosine", [entry for entry in own if entry.signal("prefers")]),
             "cosine_personal": most("cosine", [entry for entry in own if entry.signal("personal")]),
-            "taste_cosine": most("taste_cosine"),
         }
     if pool.mode == "tokens":
         evidence["late_before"] = most("late_before")
     return evidence
 
 
-def _room_for_chance(passages: int) -> float:
-    """Grows as the greatest of so many normal variables does, and more slowly in a large vault."""
-    room = math.sqrt(2 * math.log(passages + 10))
-    return min(room, _FITTED_ROOM + _SLOWER * (room - _FITTED_ROOM))
-
-
-def _decisive(pool: Pool, best: Sequence[Ranked]) -> str | None:
+def decisive(pool: Pool, best: Sequence[Ranked]) -> str | None:
     """Evidence that needs no weighing."""
     query = pool.query
     held = [pool.candidates[entry.passage.id].held for entry in best]

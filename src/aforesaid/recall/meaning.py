@@ -1,14 +1,14 @@
-"""Compare a query with passages by meaning. The only part of recall that needs NumPy."""
+"""Compare a query with passages by meaning. Recall by keywords never loads this, nor NumPy."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 import numkong
 import numpy as np
 
 from aforesaid.embed import Embedder, Embedding
 from aforesaid.embed.embedder import Floats
+from aforesaid.embed.unit import unit
 from aforesaid.recall import analyser, models
 from aforesaid.recall.query import Rarity
 from aforesaid.store.vectors import Encoded
@@ -16,181 +16,138 @@ from aforesaid.store.vectors import Encoded
 SIGN_BITS = 256
 """How many dimensions of a token's vector are kept, as signs. Whole floats rank no better."""
 _MAX_QUERY_TOKENS = 48
-_SAMPLE_PRIOR = 20
-"""The mean of a few vectors is shrunk as if this many more were zero."""
+_EMPHASIS = 1.5
 
 # What a passage without a vector is taken to score, without and with the query's words.
 _GUESSED_COSINE = (0.05, 0.6)
 _GUESSED_TOKEN = (0.15, 0.7)
 
 
-class Likeness(NamedTuple):
-    """How near a passage is to the query."""
-
-    cosine: float
-    commonness: float
-    """Its cosine with the user's average passage: small talk resembles everything."""
-    tokens: Floats
-    """For each token of the query, its best match among the passage's tokens."""
-
-
 def encode(embedding: Embedding) -> Encoded:
     """An embedding as it is stored. Stop words and punctuation keep no token."""
-    vector = embedding.vector * (127 / max(np.abs(embedding.vector).max(), 1e-9))
     signs = b""
     if embedding.tokens is not None:
         kept = np.array([bool(_codes(word)) for word in embedding.words], bool)
         signs = np.packbits(embedding.tokens[kept, :SIGN_BITS] > 0, axis=1).tobytes()
-    return Encoded(np.rint(vector).astype(np.int8).tobytes(), signs)
+    return Encoded(_bytes(embedding.vector), signs)
 
 
 class Meaning:
-    """A query's embedding, ready to be compared with stored ones."""
+    """A query's embedding, and how near it is to each passage so far, a row for each."""
 
     def __init__(self, embedding: Embedding, embedder: Embedder, rarity: Rarity) -> None:
         self.model = models.code_of(embedder)
-        self.vector = encode(embedding).vector
-        self._query = embedding.vector * embedder.gain.vector
-        self._average = np.zeros_like(self._query)
-        self._rarity = rarity
-        self._compared: dict[int, Floats] = {}
+        self._embedding, self._gain, self._rarity = embedding, embedder.gain, rarity
         words = embedding.words
-        kept = [i for i, word in enumerate(words) if word.isalpha() or _codes(word)][
-            :_MAX_QUERY_TOKENS
-        ]
-        self._words = [words[i] for i in kept]
-        self._tokens = np.empty((0, SIGN_BITS), np.float32)
-        if embedding.tokens is not None:
-            tokens = embedding.tokens[kept, :SIGN_BITS]
-            scale = embedder.gain.tokens / np.abs(tokens).sum(axis=1, keepdims=True)
-            self._tokens = tokens * scale
+        readable = [at for at, word in enumerate(words) if word.isalpha() or _codes(word)]
+        self._kept = readable[:_MAX_QUERY_TOKENS]
+        self._words = [words[at] for at in self._kept]
+        self.fillers = shares_of(np.array([not _codes(word) for word in self._words], np.float32))
+        """Equal shares for the query's stop words."""
+        self.units = np.empty((0, len(embedding.vector)), np.float32)
+        """The passages' vectors; zero for those that have none."""
+        self.cosines = np.empty((0, 2), np.float32)
+        """Their cosines with the whole query, and with its focus."""
+        self.tokens = np.empty((0, len(self._words)), np.float32)
+        """For each token of the query, its best match among the passage's tokens."""
+        self.disregard(())
 
     @property
     def has_tokens(self) -> bool:
         """Whether late interaction is possible."""
         return bool(self._words)
 
-    def set_background(self, sample: Sequence[bytes]) -> None:
-        """Learn what the user's passages are like in general."""
-        self._average = self._units(sample).sum(axis=0) / (len(sample) + _SAMPLE_PRIOR)
+    @property
+    def vector(self) -> bytes:
+        """What to search for, in the stored form."""
+        return _bytes(self._embedding.vector + self._focus)
 
-    def nearest_first(self, vectors: Mapping[int, bytes]) -> list[int]:
-        """These passages, by their exact cosine with the query."""
-        ids, cosines = list(vectors), _dots(self._units(vectors.values()), self._query)
-        return [ids[i] for i in np.argsort(-cosines, kind="stable")]
+    def disregard(self, terms: Collection[int]) -> None:
+        """Weigh the tokens by rarity and emphasis, and these terms at nothing. Precedes `add`."""
+        rarities = [
+            max((self._rarity.of(code) for code in _codes(word) if code not in terms), default=0)
+            / self._words.count(word) ** 0.5  # The pieces of a word share its weight.
+            * self._embedding.emphasis[at] ** _EMPHASIS
+            for at, word in zip(self._kept, self._words, strict=True)
+        ]
+        self.shares = shares_of(np.array(rarities, np.float32))
+        """How much each of the query's tokens counts."""
+        self._focus = self._embedding.vector
+        if self._words and (tokens := self._embedding.tokens) is not None:
+            # The query's vector, as if it had been pooled by those shares and not evenly.
+            even = tokens.mean(axis=0)
+            shift = self.shares @ tokens[self._kept] - even
+            self._focus = unit(self._focus * np.linalg.norm(even) + shift)
+
+    def add(self, stored: Sequence[Encoded | None], held: Sequence[frozenset[int]]) -> None:
+        """Compare more passages. One that has no vector yet is judged by the terms it holds."""
+        blank = bytes(self.units.shape[1])
+        units = self._units_of([one.vector if one else blank for one in stored])
+        both = np.array([self._embedding.vector, self._focus]) * self._gain.vector
+        cosines = np.stack([dots(units, vector) for vector in both], axis=1)
+        tokens = np.empty((len(stored), len(self._words)), np.float32)
+        signs = {row: one.signs for row, one in enumerate(stored) if one and one.signs}
+        if signs and self._words:
+            tokens[list(signs)] = self._token_matches(signs.values())
+        for row, terms in enumerate(held):
+            if stored[row] is None:
+                cosines[row] = np.interp(self._rarity.share(terms), (0, 1), _GUESSED_COSINE)
+            if row not in signs and self._words:
+                tokens[row] = [_GUESSED_TOKEN[not terms.isdisjoint(_codes(w))] for w in self._words]
+        self.units = np.vstack([self.units, units])
+        self.cosines = np.vstack([self.cosines, cosines])
+        self.tokens = np.vstack([self.tokens, tokens])
 
     def between(self, one: int, other: int) -> float:
-        """The cosine of two passages that were compared with the query; 0 if one has no vector."""
-        first, second = self._compared.get(one), self._compared.get(other)
-        return 0.0 if first is None or second is None else float(first @ second)
+        """The cosine of the passages in two rows; 0 if one has no vector."""
+        return float(self.units[one] @ self.units[other])
 
-    def compare(
-        self,
-        held: Mapping[int, frozenset[int]],
-        vectors: Mapping[int, bytes],
-        signs: Mapping[int, bytes],
-    ) -> dict[int, Likeness]:
-        """The likeness of passages. One that has no vector yet is judged by the terms it holds."""
-        units = self._units(vectors.values())
-        self._compared.update(zip(vectors, units, strict=True))
-        pairs = zip(
-            _dots(units, self._query).tolist(), _dots(units, self._average).tolist(), strict=True
-        )
-        cosines, tokens = dict(zip(vectors, pairs, strict=True)), self._token_matches(signs)
-        found = {}
-        for id, terms in held.items():
-            cosine, commonness = cosines.get(id) or self._guess_cosines(terms)
-            matches = tokens[id] if id in tokens else self._guess_tokens(terms)
-            found[id] = Likeness(cosine, commonness, matches)
-        return found
+    def matches(self) -> list[float]:
+        """How well each passage matches by meaning, in one number."""
+        blend: list[float] = (
+            0.35 * self.cosines[:, 0] + 0.7 * dots(self.tokens, self.shares)
+        ).tolist()
+        return blend
 
-    def token_shares(self, ignored: Collection[int] = ()) -> Floats:
-        """How much each of the query's tokens counts: by rarity, shared among a word's pieces."""
-        rarities = [
-            max((self._rarity.of(code) for code in _codes(word) if code not in ignored), default=0)
-            / self._words.count(word) ** 0.5
-            for word in self._words
-        ]
-        return _shares(np.array(rarities, np.float32))
-
-    def late_interaction(
-        self,
-        likenesses: Sequence[Likeness],
-        neighbours: Mapping[int, Sequence[int]],
-        ignored: Collection[int],
-    ) -> dict[str, list[float]]:
-        """The signals that come from token matches, for messages and the windows around them.
-
-        `neighbours` gives, for each offset, the position of each message's neighbour, or -1.
-        """
-        matches = np.array([likeness.tokens for likeness in likenesses])
-        padded = np.vstack([matches, np.zeros_like(matches[0])])
-        shares = self.token_shares(ignored)
-        # A token that all the candidates match equally well tells them apart badly.
-        telling = _shares(shares * (matches.std(axis=0) + 0.02))
-        filler = _shares(np.array([not _codes(word) for word in self._words], np.float32))
-
-        def window(*offsets: int) -> Floats:
-            best: Floats = padded[[neighbours[offset] for offset in offsets]].max(axis=0)
-            return best
-
-        before = window(-4, -3, -2, -1)
-        columns = {
-            "late": matches @ telling,
-            "late_even": matches @ _shares(np.sign(shares)),
-            "late_squared": matches.clip(0) ** 2 @ shares,
-            "late_peak": (matches * shares).max(axis=1) / shares.max(),
-            "late_phrasing": matches @ filler,
-            "late_before": np.maximum(matches, window(-2, -1)) @ shares,
-            "late_around": np.maximum.reduce([matches, before, window(1, 2, 3, 4)]) @ shares,
-            "late_new": (matches - np.maximum(before, 0.3)).clip(0) @ shares,
-        }
-        return {name: column.tolist() for name, column in columns.items()}
-
-    def _units(self, vectors: Collection[bytes]) -> Floats:
-        shape = (len(vectors), len(self._query))
+    def _units_of(self, vectors: Collection[bytes]) -> Floats:
+        """Stored vectors, at unit length."""
+        shape = (len(vectors), self.units.shape[1])
         rows = np.frombuffer(b"".join(vectors), np.int8).reshape(shape).astype(np.float32)
-        units: Floats = rows / np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1)[:, None]
-        return units
+        rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1)[:, None]
+        return rows
 
-    def _token_matches(self, signs: Mapping[int, bytes]) -> dict[int, Floats]:
-        if not signs or not self.has_tokens:
-            return {}
-        width = self._tokens.shape[1]
+    def _token_matches(self, signs: Collection[bytes]) -> Floats:
+        assert self._embedding.tokens is not None
+        asked = self._embedding.tokens[self._kept, :SIGN_BITS]
+        asked = asked * (self._gain.tokens / np.abs(asked).sum(axis=1, keepdims=True))
+        step, width = np.abs(asked).max() / 127, asked.shape[1]
+        whole = np.rint(asked / step).astype(np.int8)
         row_bytes = -(-width // 8)
-        packed = np.frombuffer(b"".join(signs.values()), np.uint8).reshape(-1, row_bytes)
+        packed = np.frombuffer(b"".join(signs), np.uint8).reshape(-1, row_bytes)
         bits = np.unpackbits(packed, axis=1, count=width).view(np.int8)
-        step = np.abs(self._tokens).max() / 127
-        tokens = np.rint(self._tokens / step).astype(np.int8)
-        products = np.empty((len(bits), len(tokens)), np.float32)
-        numkong.cdist(bits, tokens, metric="dot", out=products)
-        starts = np.cumsum([0, *(len(blob) // row_bytes for blob in signs.values())])[:-1]
-        best = step * (2 * np.maximum.reduceat(products, starts) - tokens.sum(1, np.float32))
-        return dict(zip(signs, best, strict=True))
+        products = np.asarray(numkong.dots_packed(bits, numkong.dots_pack(whole, dtype="int8")))
+        starts = np.cumsum([0, *(len(blob) // row_bytes for blob in signs)])[:-1]
+        best: Floats = step * (2 * np.maximum.reduceat(products, starts) - whole.sum(1, np.float32))
+        return best
 
-    def _guess_cosines(self, held: frozenset[int]) -> tuple[float, float]:
-        low, high = _GUESSED_COSINE
-        share = self._rarity.share(held)
-        return low + (high - low) * share, float(self._average @ self._average)
 
-    def _guess_tokens(self, held: frozenset[int]) -> Floats:
-        found = [not held.isdisjoint(_codes(word)) for word in self._words]
-        return np.array([_GUESSED_TOKEN[is_found] for is_found in found], np.float32)
+def dots(rows: Floats, vector: Floats) -> Floats:
+    """`rows @ vector`, without BLAS, whose threads would spin on the cores that embed."""
+    products: Floats = np.einsum("ij,j->i", rows, vector)
+    return products
+
+
+def shares_of(weights: Floats) -> Floats:
+    """Weights that sum to one; equal ones if all were zero."""
+    even = weights + np.float32(1e-6)
+    shares: Floats = even / even.sum()
+    return shares
+
+
+def _bytes(vector: Floats) -> bytes:
+    return np.rint(vector * (127 / max(np.abs(vector).max(), 1e-9))).astype(np.int8).tobytes()
 
 
 @lru_cache(maxsize=16384)
 def _codes(word: str) -> tuple[int, ...]:
     return tuple(analyser.codes(word))
-
-
-def _dots(rows: Floats, vector: Floats) -> Floats:
-    # Not `@`: at this size BLAS wakes its threads, which then spin on the cores that embed.
-    dots: Floats = np.einsum("ij,j->i", rows, vector)
-    return dots
-
-
-def _shares(weights: Floats) -> Floats:
-    """Weights that sum to one; equal ones if all were zero."""
-    even = weights + np.float32(1e-6)
-    shares: Floats = even / even.sum()
-    return shares

@@ -14,15 +14,22 @@ _STANDING_SHARE, _BRIEF_SHARE = 0.5, 0.4
 """The most that each takes of the room that is left when its turn comes."""
 _BRIEF_CHARS = 280
 
-_FAR_BEHIND = 7.0
+_FAR_BEHIND = 7.5
 """A memory whose score trails the best by this much is not worth its tokens."""
-_TIES = {"words_session": 0.0, "cosine_session": 0.2, "said_near": 0.5, "speaks_of_then": 0.0}
+_TIES = {
+    "words_session": 0.0,
+    "focus_session": 0.18,
+    "taste_cosine": 0.05,
+    "said_near": 0.5,
+    "speaks_of_then": 0.0,
+}
+"""A memory is tied to the prompt if one of these signals is above its floor."""
 _LEADERS = 2
 """How many of the best are quoted at length."""
 _SHORT_CHARS, _LEAST_CHARS = 270, 100
 _MISFITS = 4
 _LINE_CHARS = 20
-_THRIFT = 1.3
+_THRIFT = 1.0
 """How much a short quotation is preferred to a long one of the same score."""
 
 
@@ -63,9 +70,12 @@ class Packer:
         for entry in worthy[:_LEADERS]:
             sizes = (EXCERPT_CHARS, _SHORT_CHARS, _LEAST_CHARS)
             if self._add_current(entry, ranked, sizes):
-                changes = relations.announcement(self._pool, entry, ranked)
-                for companion in (*changes, *_request_of(entry, ranked)):
-                    self._add_current(companion, ranked, (_SHORT_CHARS,))
+                for change in relations.announcement(self._pool, entry, ranked):
+                    self._add_current(change, ranked, sizes)
+                for request in _request_of(entry, ranked):
+                    self._add_current(request, ranked, (_SHORT_CHARS,))
+        for taste in [entry for entry in worthy if entry.signal("says_taste")][:1]:
+            self._add_current(taste, ranked, (_SHORT_CHARS,))
         misfits = 0
         for entry in sorted(worthy[_LEADERS:], key=_worth, reverse=True):
             if _chars(entry) <= self._block.free_bytes:

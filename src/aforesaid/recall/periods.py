@@ -64,6 +64,14 @@ def nearest(text: str, today: date) -> Period | None:
     return min(likeliest, key=Period(today, today).gap, default=None)
 
 
+def without_times(text: str) -> str:
+    """The text in lower case, less the words that name a time."""
+    text = text.lower()
+    for pattern, _ in _READERS:
+        text = pattern.sub("|", text)
+    return text
+
+
 def _mentions(text: str, today: date) -> Iterator[list[Period]]:
     """For each mention of a time, the periods that it may mean, the likeliest first."""
     text = text.lower()

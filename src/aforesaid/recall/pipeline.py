@@ -103,7 +103,8 @@ def _unseen(
     """The best of what the model cannot see already, and their memories by row."""
     ids = {*request.exclude, *(hit.memory.id for hit in shown)}
     texts = {text.strip() for text in (*request.visible, *(hit.memory.text for hit in shown))}
-    best = [entry for entry in ranked if entry.passage.memory_id not in ids][:_CONSIDERED]
+    fresh = [entry for entry in ranked if entry.passage.memory_id not in ids]
+    best = fresh[:_CONSIDERED] + [e for e in fresh[_CONSIDERED:] if e.signal("says_taste")][:1]
     found = _memories(tx, scope, best)
     return [entry for entry in best if found[entry.passage.seq].text.strip() not in texts], found
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from aforesaid.recall import analyser
 from aforesaid.recall.passages import sentences
-from aforesaid.recall.periods import Period, periods
+from aforesaid.recall.periods import Period, periods, without_times
 
 _FOCUS_CHARS = 500
 _READ_CHARS = 10_000
@@ -18,6 +18,10 @@ _MAX_PASTED_TERMS = 300
 _FOLLOW_UP_TERMS = 6
 _BORROWED, _PASTED = 0.7, 0.3
 """What a term counts for when it comes from the previous turn, or from around the question."""
+_ALL_PASTED = 0.5
+"""The most that a paste counts for in all, against the question."""
+_LEAST_RARITY = 2.0
+"""What a term counts for even if every passage holds it: it may be the vault's whole subject."""
 
 _CHATTER = """
     thanks thank thx ty ok okay k yes yeah yep yup sure nope please continue proceed go ahead keep
@@ -50,6 +54,9 @@ _CUES = {
     "when": r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year|time)\b"
     r"|\bhow many (?:day|week|month|year)s\b",
     "amount": r"\bhow (?:many|much|often|old)\b",
+    "name": r"\b(?:where|who|which|names?|cit(?:y|ies)|countr|place|book|movie|film|game|team)",
+    "liking": r"favou?rite|\blikes?\b|enjoy|\blove|hobb|interest|prefer",
+    "deed": r"\b(?:did|has|have)\b",
     "why": r"\bwhy\b|\breason|\bcaus",
     "advice": r"\b(?:recommend|suggest|advice|advise|tips|ideas|best|good|options)"
     r"|\b(?:should i|i should|for me)\b",
@@ -68,6 +75,8 @@ class Query:
     identifiers: frozenset[str]
     """The terms that stand for a whole identifier, path or error code."""
     periods: tuple[Period, ...]
+    time_terms: frozenset[str]
+    """The terms that only name those periods."""
     cues: frozenset[str]
     """What sort of answer is wanted: keys of `_CUES`."""
     is_chatter: bool
@@ -99,10 +108,16 @@ class Rarity:
     def _total(self) -> float:
         return sum(self.weights.values()) or 1.0
 
+    @property
+    def familiarity(self) -> float:
+        """How much the user talks of these things: 0 if never, near 1 if in every passage."""
+        uses = sum(self.stress[code] * math.log1p(count) for code, count in self.counts.items())
+        return uses / (sum(self.stress.values()) or 1.0) / math.log(self.passages + 10)
+
     def of(self, code: int) -> float:
         """A term's inverse document frequency, as in BM25 but steady in a tiny vault."""
         count = self.counts.get(code, 0)
-        return math.log(1 + (self.passages + 20 - count) / (count + 0.5))
+        return max(_LEAST_RARITY, math.log(1 + (self.passages + 20 - count) / (count + 0.5)))
 
 
 def understand(prompt: str, *, now: datetime, previous: str | None = None) -> Query:
@@ -112,10 +127,13 @@ def understand(prompt: str, *, now: datetime, previous: str | None = None) -> Qu
     text = _focus(prompt)
     own = dict.fromkeys(analyser.terms(text), 1.0)
     named = tuple(periods(text, now.date()))
+    time_terms = _time_terms(text) if named else frozenset()
     is_chatter = not named and own.keys() <= _CHATTER_TERMS
     extra: dict[str, float] = {}
     if len(prompt) > _FOCUS_CHARS:
-        extra = dict.fromkeys(analyser.terms(prompt)[-_MAX_PASTED_TERMS:], _PASTED)
+        pasted = [term for term in analyser.terms(prompt)[-_MAX_PASTED_TERMS:] if term not in own]
+        each = _ALL_PASTED * max(len(own), _FOLLOW_UP_TERMS) / (len(set(pasted)) or 1)
+        extra = dict.fromkeys(pasted, min(_PASTED, each))
         is_chatter = is_chatter and not extra
     elif previous and len(own) <= _FOLLOW_UP_TERMS and _POINTS_BACK.search(text):
         earlier = _focus(previous[-_READ_CHARS:])
@@ -128,11 +146,16 @@ def understand(prompt: str, *, now: datetime, previous: str | None = None) -> Qu
         terms=extra | own,
         identifiers=frozenset(analyser.identifiers(text)),
         periods=named,
+        time_terms=time_terms,
         cues=frozenset(cue for cue, pattern in _CUE_PATTERNS.items() if pattern.search(plain)),
         is_chatter=is_chatter,
         is_bare=analyser.STOP_WORDS.isdisjoint(plain.split()),
         now=now,
     )
+
+
+def _time_terms(text: str) -> frozenset[str]:
+    return frozenset(analyser.terms(text.lower())).difference(analyser.terms(without_times(text)))
 
 
 def _focus(prompt: str) -> str:

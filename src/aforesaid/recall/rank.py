@@ -9,7 +9,7 @@ from aforesaid.recall.signals import Columns, signals_of
 from aforesaid.recall.weights import RANKING
 from aforesaid.store.passages import Passage
 
-_WIDENED = 30
+_WIDENED = 55
 """How many of the best messages bring their neighbours along."""
 
 
@@ -19,7 +19,7 @@ class Ranked:
 
     passage: Passage
     score: float
-    """The log of its odds against the other candidates, up to a constant."""
+    """The log of its odds of being what is asked for, up to a constant."""
     columns: Columns
     row: int
 
@@ -33,17 +33,9 @@ def rank(pool: Pool, at_least: int = 0, hidden: Collection[str] = ()) -> list[Ra
     pool.seed(at_least, hidden)
     if not pool.candidates:
         return []
-    pool.widen([entry.passage.seq for entry in _score(pool)[:_WIDENED]])
-    return _score(pool)
-
-
-def _score(pool: Pool) -> list[Ranked]:
-    best: dict[int, tuple[float, Candidate]] = {}
-    for match, candidate in zip(_matches(pool), pool.candidates.values(), strict=True):
-        seq = candidate.passage.seq
-        if seq not in best or match > best[seq][0]:
-            best[seq] = match, candidate
-    matches, messages = zip(*best.values(), strict=True)
+    leading = sorted(_best_passages(pool), key=lambda best: -best[0])
+    pool.widen([candidate.passage.seq for _, candidate in leading[:_WIDENED]])
+    matches, messages = zip(*_best_passages(pool), strict=True)
     columns = signals_of(pool, messages, matches)
     weights = [RANKING[pool.mode].get(name, 0.0) for name in columns]
     ranked = [
@@ -53,15 +45,11 @@ def _score(pool: Pool) -> list[Ranked]:
     return sorted(ranked, key=lambda r: (-r.score, -r.passage.said_at, r.passage.seq))
 
 
-def _matches(pool: Pool) -> list[float]:
-    """How well each passage matches by itself, which decides the one that stands for a memory."""
-    candidates, meaning = pool.candidates.values(), pool.meaning
-    matches = [pool.rarity.share(candidate.held) for candidate in candidates]
-    if meaning is None:
-        return matches
-    shares = meaning.token_shares(set().union(*pool.named_speakers().values()))
-    return [
-        0.15 * words + 0.35 * like.cosine + 0.7 * float(like.tokens @ shares)
-        for words, candidate in zip(matches, candidates, strict=True)
-        if (like := candidate.likeness)
-    ]
+def _best_passages(pool: Pool) -> Collection[tuple[float, Candidate]]:
+    """For each memory, the passage that stands for it, and how well that matches by itself."""
+    best: dict[int, tuple[float, Candidate]] = {}
+    for match, candidate in zip(pool.matches(), pool.candidates.values(), strict=True):
+        seq = candidate.passage.seq
+        if seq not in best or match > best[seq][0]:
+            best[seq] = match, candidate
+    return best.values()

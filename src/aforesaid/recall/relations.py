@@ -30,7 +30,8 @@ def in_order(pool: Pool, ranked: Sequence[Ranked]) -> list[Ranked]:
     head = distinct[:_COMPARED]
     for entry in head[:_CHECKED_FOR_TIES]:
         for newer in updates(pool, entry, head):
-            if 0 <= entry.score - newer.score < _NEAR_TIE:
+            is_as_timely = newer.signal("said_near") >= entry.signal("said_near")
+            if is_as_timely and 0 <= entry.score - newer.score < _NEAR_TIE:
                 newer.score = entry.score + _STEP
     _lift_origins([entry for entry in head if is_reply(entry.passage)], distinct)
     # That the same was asked before says nothing by itself.
@@ -72,16 +73,17 @@ def updates(pool: Pool, old: Ranked, others: Sequence[Ranked]) -> list[Ranked]:
 
 
 def announcement(pool: Pool, old: Ranked, others: Sequence[Ranked]) -> list[Ranked]:
-    """The best later word of a change that may concern this memory, though worded otherwise."""
+    """The nearest later word of a change that may concern this memory, though worded otherwise."""
     was, asked = old.passage, pool.candidates[old.passage.id].held
-    return [
-        entry
+    nearness = {
+        entry: pool.cosine_between(was.id, entry.passage.id)
         for entry in others
         if entry.passage.traits & traits.CHANGES
         and _may_revise(entry.passage, was)
         and asked & pool.candidates[entry.passage.id].held
-        and pool.cosine_between(was.id, entry.passage.id) >= _NEAR_MATTER_COSINE
-    ][:1]
+    }
+    near = [entry for entry, cosine in nearness.items() if cosine >= _NEAR_MATTER_COSINE]
+    return sorted(near, key=nearness.__getitem__)[-1:]
 
 
 def _may_revise(new: Passage, old: Passage) -> bool:

@@ -1,7 +1,7 @@
 """Everything that speaks for or against each candidate, as named columns of numbers."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date
 from functools import cache
 from operator import sub
@@ -29,6 +29,9 @@ _TRAITS = {
     "says_when": (traits.DATED, "when"),
     "says_amount": (traits.COUNTS, "amount"),
     "says_why": (traits.EXPLAINS, "why"),
+    "says_name": (traits.NAMES, "name"),
+    "says_liking": (traits.LIKES, "liking"),
+    "says_deed": (traits.RECOUNTS, "deed"),
     "says_taste": (traits.PREFERS, "advice"),
 }
 
@@ -36,13 +39,13 @@ _TRAITS = {
 def signals_of(pool: Pool, messages: Sequence[Candidate], matches: Sequence[float]) -> Columns:
     """The signals of messages, each given by its best passage and how well that matches."""
     passages = [message.passage for message in messages]
-    neighbours, named = _neighbours(passages), pool.named_speakers()
-    columns = _wording(pool, messages, neighbours, named)
-    columns |= _meaning(pool, messages, neighbours, named)
+    neighbours, sessions = _neighbours(passages), _sessions(passages)
+    columns = _wording(pool, messages, neighbours, sessions)
     columns |= _conversation(pool.query, passages, matches, neighbours)
     columns |= _manner(pool.query, passages)
-    if len(named) == 1:
-        columns["speaker"] = [float(passage.speaker in named) for passage in passages]
+    if len(pool.named) == 1:
+        columns["speaker"] = [float(passage.speaker in pool.named) for passage in passages]
+    columns |= _meaning(pool, messages, neighbours, sessions, columns.get("speaker"))
     if "says_taste" in columns and "cosine" in columns:
         pairs = zip(columns["says_taste"], columns["cosine"], strict=True)
         columns["taste_cosine"] = [taste * cosine for taste, cosine in pairs]
@@ -59,10 +62,16 @@ def _neighbours(passages: Sequence[Passage]) -> _Neighbours:
     }
 
 
+def _sessions(passages: Sequence[Passage]) -> list[int]:
+    """For each message, the position of one that stands for its session. A note stands alone."""
+    first: dict[int, int] = {}
+    return [i if p.place is None else first.setdefault(p.thread, i) for i, p in enumerate(passages)]
+
+
 def _wording(
-    pool: Pool, messages: Sequence[Candidate], neighbours: _Neighbours, named: dict[str, set[int]]
+    pool: Pool, messages: Sequence[Candidate], neighbours: _Neighbours, sessions: Sequence[int]
 ) -> Columns:
-    names = set().union(*named.values())
+    names = pool.name_terms
     weights = {code: weight for code, weight in pool.weights.items() if code not in names}
     total = sum(weights.values()) or 1.0
     exact = {analyser.code(term) for term in pool.query.identifiers}
@@ -72,10 +81,9 @@ def _wording(
         return sum(weights.get(code, 0) for code in held) / total
 
     held = [*(message.held for message in messages), frozenset()]
-    sessions: dict[int, frozenset[int]] = {}
-    for message in messages:
-        thread = message.passage.thread
-        sessions[thread] = sessions.get(thread, frozenset()) | message.held
+    in_session = held.copy()
+    for session, own in zip(sessions, held, strict=False):
+        in_session[session] |= own
     words = [share(message.held) for message in messages]
     around = zip(held, *(neighbours[offset] for offset in (-2, -1, 1)), strict=False)
     lengths = [len(m.passage.packed_terms) / 4 / (pool.rarity.mean_terms or 1) for m in messages]
@@ -83,38 +91,29 @@ def _wording(
         "words": words,
         "words_dense": [w / (0.6 + 0.4 * n) for w, n in zip(words, lengths, strict=True)],
         "words_around": [share(own.union(held[a], held[b], held[c])) for own, a, b, c in around],
-        "words_session": [
-            own if message.passage.place is None else share(sessions[message.passage.thread])
-            for own, message in zip(words, messages, strict=True)
-        ],
+        "words_session": [share(in_session[session]) for session in sessions],
         "identifier": [len(exact & message.held) / (len(exact) or 1) for message in messages],
     }
 
 
 def _meaning(
-    pool: Pool, messages: Sequence[Candidate], neighbours: _Neighbours, named: dict[str, set[int]]
+    pool: Pool,
+    messages: Sequence[Candidate],
+    neighbours: _Neighbours,
+    sessions: Sequence[int],
+    by_named: Sequence[float] | None,
 ) -> Columns:
     if pool.meaning is None:
         return {}
-    likenesses = [message.likeness for message in messages if message.likeness]
-    cosines = [likeness.cosine for likeness in likenesses]
-    columns = {
-        "cosine": cosines,
-        "cosine_session": _best_in_session((m.passage for m in messages), cosines),
-        "commonness": [likeness.commonness for likeness in likenesses],
-    }
+    from aforesaid.recall.likeness import Likeness
+
+    likeness = Likeness(pool.meaning, [message.row for message in messages], neighbours)
+    columns = likeness.of_passages(sessions)
     if "advice" in pool.query.cues:
-        columns["advice_cosine"] = cosines
+        columns["advice_cosine"] = columns["cosine"]
     if pool.meaning.has_tokens:
-        names = set().union(*named.values())
-        columns |= pool.meaning.late_interaction(likenesses, neighbours, names)
-    return columns
-
-
-def _best_in_session(passages: Iterable[Passage], values: Sequence[float]) -> list[float]:
-    keys = [(p.thread, p.seq if p.place is None else 0) for p in passages]
-    best = dict(sorted(zip(keys, values, strict=True), key=lambda pair: pair[1]))
-    return [best[key] for key in keys]
+        columns |= likeness.of_tokens(by_named)
+    return {name: column.tolist() for name, column in columns.items()}
 
 
 def _conversation(
@@ -128,6 +127,7 @@ def _conversation(
     columns = {
         "answers": [value * (1 - reply) for value, reply in zip(asked, replies, strict=True)],
         "replies": [lead[i] * reply for i, reply in zip(neighbours[-1], replies, strict=True)],
+        "leads_in": [lead[i] for i in neighbours[1]],
         "reply": replies,
         "reply_reports": [
             reply * bool(passage.traits & traits.RECOUNTS)

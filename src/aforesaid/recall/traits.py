@@ -3,9 +3,9 @@
 import re
 
 from aforesaid.recall.language import is_english
-from aforesaid.store.passages import NOT_ENGLISH
+from aforesaid.store.passages import NOT_ENGLISH, PREFERS
 
-__all__ = ["NOT_ENGLISH", "traits_of"]
+__all__ = ["NOT_ENGLISH", "PREFERS", "traits_of"]
 
 ASKS = 1 << 1
 """It holds a question."""
@@ -13,8 +13,6 @@ STATES = 1 << 2
 """It holds more than questions."""
 PERSONAL = 1 << 3
 """The speaker tells of themselves."""
-PREFERS = 1 << 4
-"""The speaker states a taste, a habit or a constraint."""
 DATED = 1 << 5
 """It says when, or for how long."""
 COUNTS = 1 << 6
@@ -27,7 +25,12 @@ RECOUNTS = 1 << 9
 """The speaker tells what they did."""
 ENDS_ASKING = 1 << 10
 """It ends on a question."""
+NAMES = 1 << 11
+"""It names a place, a person or a work."""
+LIKES = 1 << 12
+"""The speaker tells what they like."""
 
+_NAME = re.compile(r"[a-z](?<![Hh]ey)(?<!\b[Hh]i)(?<![Tt]hanks)(?<![Ww]ow) [A-Z][a-z]{2}|[\"“]")
 _PATTERNS = {
     ENDS_ASKING: r"[?？]\s*$",
     RECOUNTS: (
@@ -36,13 +39,14 @@ _PATTERNS = {
         r"|(?:^|[.\n] ?)(?:done|added|fixed|moved|removed|renamed|changed|updated|created)\b"
     ),
     ASKS: r"[?？](?!\w)",
-    STATES: r"[.!。！](?:\s|$)|[^?？\s]\s*$",
+    STATES: r"[.!。！](?:\s|$)|[^?？\s]\s*$|^(?:i|we|my|our)\b",
     PERSONAL: r"\b(?:i|my|we|our)\b",
     PREFERS: (
         r"\b(?:i|we)(?:'m|'d|'ve| am| have)?(?: \w+){0,2} (?:prefer\w*|avoid|dislike|hate|refuse"
         r"|always|never|only|rather|allergic|aversion|averse|intoleran\w+|can(?:'t|not) (?:stand"
         r"|eat|have|tolerate)|(?:don't|do not|not) (?:like|enjoy|eat|use|want|interested|a fan))\b"
         r"|(?:^|[.!] )(?:please )?(?:always|never|from now on)\b"
+        r"|\b(?:i|my)\b[^.?!\n]{0,50}\b(?:diet|allergy|vegan|vegetarian)\b"
     ),
     DATED: (
         r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:last|next|this|past) "
@@ -51,10 +55,12 @@ _PATTERNS = {
         r"|october|november|december|(?:19|20)\d\d)\b"
     ),
     COUNTS: r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twice|dozen)\b",
+    LIKES: r"\b(?:favou?rite|i (?:\w+ )?(?:love|like|enjoy)|i'm (?:\w+ )?into|fan of)\b",
     EXPLAINS: r"\b(?:because|due to|so that|reason|caused?|that's why|which is why|to avoid)\b",
     CHANGES: (
         r"\b(?:now|no longer|anymore|instead|switched|changed|moved|migrated|replaced|raised"
-        r"|lowered|increased|reduced|updated|renamed|bumped)\b"
+        r"|lowered|increased|reduced|updated|renamed|bumped|decreased|extended|shortened"
+        r"|postponed|rescheduled|revised|upgraded|downgraded|reverted)\b"
     ),
 }
 _COMPILED = {trait: re.compile(pattern) for trait, pattern in _PATTERNS.items()}
@@ -64,4 +70,5 @@ def traits_of(text: str) -> int:
     """The bits of all the traits that a text has."""
     plain = text.lower().replace("’", "'")
     found = sum(trait for trait, pattern in _COMPILED.items() if pattern.search(plain))
+    found |= NAMES if _NAME.search(text) else 0
     return found if is_english(text) else found | NOT_ENGLISH

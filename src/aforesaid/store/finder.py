@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from aforesaid.store.database import Transaction
+from aforesaid.store.passages import Passage
 from aforesaid.store.scope import Scope
 
 
@@ -16,13 +17,13 @@ class Finder(Protocol):
 
     def by_terms(
         self, tx: Transaction, scope: Scope, weights: Mapping[int, float], limit: int
-    ) -> list[int]:
-        """Passage ids, by the summed weight of the terms that they hold; newer first in a tie."""
+    ) -> list[Passage]:
+        """Passages, by the summed weight of the terms that they hold; newer first in a tie."""
 
     def by_vector(
         self, tx: Transaction, scope: Scope, model: int, vector: bytes, limit: int
-    ) -> list[int]:
-        """The ids of the passages that are nearest by angle, roughly in order."""
+    ) -> list[Passage]:
+        """The passages that are nearest by angle, roughly in order."""
 
     def add_terms(
         self, tx: Transaction, partition: int, terms: Mapping[int, Collection[int]]

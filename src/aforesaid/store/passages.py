@@ -10,10 +10,13 @@ from aforesaid.store.database import Row, Transaction
 from aforesaid.store.scope import Scope
 
 NOT_ENGLISH = 1
-"""The one bit of `traits` that the store knows, because it keeps a count of it."""
+"""A bit of `traits` that the store keeps a count of."""
+PREFERS = 16
+"""A bit of `traits` that the store keeps an index of: a taste, a habit or a constraint."""
 
-_COLUMNS = """p.id, p.seq, p.start, p.stop, p.traits, p.novelty, p.first_day, p.last_day,
+COLUMNS = """p.id, p.seq, p.start, p.stop, p.traits, p.novelty, p.first_day, p.last_day,
     p.terms, m.id, m.kind, m.origin, m.speaker, m.thread, m.place, m.said_at, m.mark"""
+"""A `Passage`, from `passages p` and `memories m`."""
 
 
 class NewPassage(NamedTuple):
@@ -158,12 +161,12 @@ def by_id(tx: Transaction, scope: Scope, ids: Sequence[int]) -> list[Passage]:
     where, params = scope.where()
     # A cross join fixes the order for SQLite, which would otherwise walk the whole partition.
     rows = tx.rows(
-        f"""SELECT {_COLUMNS} FROM passages p CROSS JOIN memories m
+        f"""SELECT {COLUMNS} FROM passages p CROSS JOIN memories m
             WHERE p.vault = :vault AND p.id IN :ids AND m.seq = p.seq AND {where}""",
         ids=ids,
         **params,
     )
-    found = {passage.id: passage for passage in _passages(rows)}
+    found = {passage.id: passage for passage in from_rows(rows)}
     return [found[id] for id in ids if id in found]
 
 
@@ -171,13 +174,27 @@ def latest(tx: Transaction, scope: Scope, limit: int) -> list[Passage]:
     """The opening passages of the memories that were said last."""
     where, params = scope.where()
     rows = tx.rows(
-        f"""SELECT {_COLUMNS} FROM memories m CROSS JOIN passages p
+        f"""SELECT {COLUMNS} FROM memories m CROSS JOIN passages p
             WHERE p.vault = :vault AND p.seq = m.seq AND p.start = 0 AND {where}
             ORDER BY m.said_at DESC LIMIT :limit""",
         limit=limit,
         **params,
     )
-    return _passages(rows)
+    return from_rows(rows)
+
+
+def tastes(tx: Transaction, scope: Scope, limit: int) -> list[Passage]:
+    """The passages stored last in which a person states a taste."""
+    where, params = scope.where()
+    rows = tx.rows(
+        f"""SELECT {COLUMNS} FROM passages p CROSS JOIN memories m
+            WHERE p.vault = :vault AND p.partition_id = :f_partition AND p.traits & {PREFERS} <> 0
+            AND m.seq = p.seq AND m.origin = 'person' AND {where}
+            ORDER BY p.id DESC LIMIT :limit""",
+        limit=limit,
+        **params,
+    )
+    return from_rows(rows)
 
 
 def around(
@@ -186,7 +203,7 @@ def around(
     """The opening passages of the messages up to `reach` places from these, themselves included."""
     where, params = scope.where()
     rows = tx.rows(
-        f"""SELECT {_COLUMNS} FROM passages p CROSS JOIN memories m
+        f"""SELECT {COLUMNS} FROM passages p CROSS JOIN memories m
             WHERE p.vault = :vault AND p.start < :within_chars AND m.seq = p.seq AND {where}
             AND p.seq IN (
                 SELECT near.seq FROM memories seed CROSS JOIN memories near
@@ -198,10 +215,11 @@ def around(
         within_chars=within_chars,
         **params,
     )
-    return _passages(rows)
+    return from_rows(rows)
 
 
-def _passages(rows: list[Row]) -> list[Passage]:
+def from_rows(rows: list[Row]) -> list[Passage]:
+    """The passages in rows of `COLUMNS`."""
     return list(map(Passage._make, rows))
 
 

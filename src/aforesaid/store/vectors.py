@@ -121,36 +121,13 @@ def drop_others(tx: Transaction, model: int, limit: int) -> int:
     return len(rows)
 
 
-def vectors(tx: Transaction, model: int, ids: Collection[int]) -> dict[int, bytes]:
-    """The vectors that a model made of these passages."""
-    sql = """SELECT passage, vector FROM vectors
-             WHERE vault = :vault AND passage IN :ids AND model = :model"""
-    return dict(tx.rows(sql, ids=ids, model=model))
-
-
-def sample(tx: Transaction, partition: int, model: int, size: int) -> list[bytes]:
-    """Up to `size` of a partition's vectors, evenly spread over the time of their making."""
-    own = "FROM vectors WHERE vault = :vault AND partition_id = :partition AND model = :model"
+def of_passages(tx: Transaction, model: int, ids: Collection[int]) -> dict[int, Encoded]:
+    """The embeddings that a model made of these passages."""
     rows = tx.rows(
-        f"""WITH RECURSIVE steps (step) AS (
-                SELECT 0 UNION ALL SELECT step + 1 FROM steps WHERE step + 1 < :size
-            ), ends (low, high) AS (
-                SELECT (SELECT id {own} ORDER BY id LIMIT 1),
-                       (SELECT id {own} ORDER BY id DESC LIMIT 1)
-            )
-            SELECT vector {own} AND id IN (
-                SELECT (SELECT id {own} AND id >= low + (high - low + 1) * step / :size
-                        ORDER BY id LIMIT 1)
-                FROM ends CROSS JOIN steps)""",
-        partition=partition,
+        """SELECT v.passage, v.vector, s.signs FROM vectors v LEFT JOIN token_signs s
+               ON s.vault = v.vault AND s.passage = v.passage AND s.model = v.model
+           WHERE v.vault = :vault AND v.passage IN :ids AND v.model = :model""",
+        ids=ids,
         model=model,
-        size=size,
     )
-    return [vector for (vector,) in rows]
-
-
-def signs(tx: Transaction, model: int, ids: Collection[int]) -> dict[int, bytes]:
-    """The signs of the token vectors that a model made of these passages."""
-    sql = """SELECT passage, signs FROM token_signs
-             WHERE vault = :vault AND passage IN :ids AND model = :model"""
-    return dict(tx.rows(sql, ids=ids, model=model))
+    return {id: Encoded(vector, signs or b"") for id, vector, signs in rows}

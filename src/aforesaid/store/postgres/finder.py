@@ -3,7 +3,9 @@
 from collections.abc import Collection, Mapping
 
 from aforesaid.identity import hash63
+from aforesaid.store import passages
 from aforesaid.store.database import Transaction
+from aforesaid.store.passages import Passage
 from aforesaid.store.scope import Scope
 
 SCANNED = 5000
@@ -43,7 +45,7 @@ class PostgresFinder:
 
     def by_terms(
         self, tx: Transaction, scope: Scope, weights: Mapping[int, float], limit: int
-    ) -> list[int]:
+    ) -> list[Passage]:
         where, params = scope.where()
         in_scope = _AMONG_THOSE_IN_SCOPE if scope.is_narrow else _IS_IN_SCOPE
         rows = tx.rows(
@@ -63,11 +65,11 @@ class PostgresFinder:
             limit=limit,
             **params,
         )
-        return [id for (id,) in rows]
+        return passages.by_id(tx, scope, [id for (id,) in rows])
 
     def by_vector(
         self, tx: Transaction, scope: Scope, model: int, vector: bytes, limit: int
-    ) -> list[int]:
+    ) -> list[Passage]:
         where, params = scope.where()
         params |= {"signs": _signs(vector), "model": model, "limit": limit}
 
@@ -86,7 +88,7 @@ class PostgresFinder:
             walked = run(_WALK)
             # A walk gives up when too few of the rows that it meets are in scope.
             found = walked + run(_SCAN) if len(walked) == limit else run(_SCAN_ALL_IN_SCOPE)
-        return [-negated for _, negated in sorted(found)[:limit]]
+        return passages.by_id(tx, scope, [-negated for _, negated in sorted(found)[:limit]])
 
     def add_terms(
         self, tx: Transaction, partition: int, terms: Mapping[int, Collection[int]]

@@ -1,14 +1,19 @@
 """Keyword search in FTS5, and vector search in this process's memory."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from aforesaid.store import passages
 from aforesaid.store.database import Transaction
+from aforesaid.store.passages import Passage
 from aforesaid.store.scope import Scope
 
 if TYPE_CHECKING:
     from aforesaid.store.sqlite.nearest import VectorCache
+
+_SURPLUS = 8
+"""So many times the limit are tried, before asking the database what is in scope."""
 
 
 class SqliteFinder:
@@ -19,32 +24,37 @@ class SqliteFinder:
 
     def by_terms(
         self, tx: Transaction, scope: Scope, weights: Mapping[int, float], limit: int
-    ) -> list[int]:
-        where, params = scope.where()
-        # The limit keeps the subquery apart and in order, so that the join stops early.
-        rows = tx.rows(
-            f"""SELECT found.id FROM (
-                    SELECT postings.rowid AS id, sum(term.value) AS weight
-                    FROM json_each(:weights) term CROSS JOIN postings
-                    WHERE postings MATCH term.key
-                    GROUP BY 1 ORDER BY 2 DESC, 1 DESC LIMIT -1
-                ) found CROSS JOIN passages p CROSS JOIN memories m
-                WHERE p.id = found.id AND m.seq = p.seq AND {where} LIMIT :limit""",
-            weights=json.dumps({_token(scope.partition, t): w for t, w in weights.items()}),
-            limit=limit,
-            **params,
+    ) -> list[Passage]:
+        # Adding up here is several times as quick as GROUP BY, which sorts every posting.
+        lists = tx.rows(
+            """SELECT (SELECT json_group_array(rowid) FROM postings WHERE postings MATCH term.value)
+               FROM json_each(:tokens) term ORDER BY term.key""",
+            tokens=json.dumps([_token(scope.partition, term) for term in weights]),
         )
-        return [id for (id,) in rows]
+        sums: dict[int, float] = {}
+        for weight, (listed,) in zip(weights.values(), lists, strict=True):
+            for id in json.loads(listed):
+                sums[id] = sums.get(id, 0.0) + weight
+        best = sorted(sorted(sums, reverse=True), key=sums.__getitem__, reverse=True)
+        return _first_in_scope(tx, scope, best, limit)
 
     def by_vector(
         self, tx: Transaction, scope: Scope, model: int, vector: bytes, limit: int
-    ) -> list[int]:
+    ) -> list[Passage]:
         if self._cache is None:
             # Not at the top: keyword recall in a cold process has no time to import NumPy.
             from aforesaid.store.sqlite.nearest import VectorCache
 
             self._cache = VectorCache()
-        return self._cache.nearest(tx, scope, model, vector, limit)
+        scan, tried = self._cache.scan(tx, scope.partition, model, vector), limit * _SURPLUS
+        if scan is None:
+            return []
+        if not scope.is_narrow:
+            best = scan.nearest(tried)
+            found = _first_in_scope(tx, scope, best, limit)
+            if len(found) >= limit // 2 or len(best) < tried:
+                return found
+        return _first_in_scope(tx, scope, scan.nearest(tried, _all_in_scope(tx, scope)), limit)
 
     def add_terms(
         self, tx: Transaction, partition: int, terms: Mapping[int, Collection[int]]
@@ -65,6 +75,30 @@ class SqliteFinder:
 
     def clear(self, tx: Transaction) -> None:
         tx.run("INSERT INTO postings (postings) VALUES ('delete-all')")
+
+
+def _first_in_scope(tx: Transaction, scope: Scope, ids: Sequence[int], limit: int) -> list[Passage]:
+    where, params = scope.where()
+    # Cross joins keep the order of the list, and so the query stops as soon as it has enough.
+    rows = tx.rows(
+        f"""SELECT {passages.COLUMNS}
+            FROM json_each(:ids) listed CROSS JOIN passages p CROSS JOIN memories m
+            WHERE p.id = listed.value AND m.seq = p.seq AND {where} LIMIT :limit""",
+        ids=json.dumps(ids),
+        limit=limit,
+        **params,
+    )
+    return passages.from_rows(rows)
+
+
+def _all_in_scope(tx: Transaction, scope: Scope) -> list[int]:
+    where, params = scope.where()
+    listed = tx.value(
+        f"""SELECT json_group_array(p.id) FROM memories m CROSS JOIN passages p
+            WHERE p.seq = m.seq AND {where}""",
+        **params,
+    )
+    return list(json.loads(listed))
 
 
 def _token(partition: int, term: int) -> str:

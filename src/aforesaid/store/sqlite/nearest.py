@@ -2,33 +2,58 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numkong
 import numpy as np
 from numpy.typing import NDArray
 
 from aforesaid.store import passages
 from aforesaid.store.database import Transaction
-from aforesaid.store.scope import Scope
 
 _CACHED_ROWS = 3_000_000
 """Past this, the partitions that were searched longest ago are dropped. A row is 64 bytes."""
 _READ_ROWS = 8192
-_WIDENINGS = (1, 12)
-"""Multiples of the limit to try, before asking the database what is in scope."""
+_SCANNED_AT_ONCE = 65_536
+"""So many rows of a scan stay in the processor's cache."""
 _SAMPLE_STRIDE = 64
+
+
+class Scan:
+    """How far one vector is from each of a partition's."""
+
+    def __init__(self, vector: bytes, ids: NDArray[np.int64], words: NDArray[np.uint64]) -> None:
+        self._vector, self._ids, self._words = np.frombuffer(vector, np.int8), ids, words
+        self._distances = np.zeros(len(ids), np.uint16)
+        own = _words(vector, 1)[:, 0]
+        for start in range(0, len(ids), _SCANNED_AT_ONCE):
+            part = slice(start, start + _SCANNED_AT_ONCE)
+            for stored, word in zip(words, own, strict=True):
+                self._distances[part] += np.bitwise_count(stored[part] ^ word)
+
+    def nearest(self, count: int, among: Sequence[int] | None = None) -> list[int]:
+        """The passages whose signs differ least, ordered by their product with the whole vector."""
+        if among is None:
+            rows = _smallest(self._distances, count)
+        else:
+            rows = np.flatnonzero(np.isin(self._ids, among))
+            rows = rows[_smallest(self._distances[rows], count)]
+        packed = np.ascontiguousarray(self._words[:, rows].T).view(np.uint8)
+        bits = np.unpackbits(packed, axis=1, count=len(self._vector))
+        products = np.einsum("ij,j->i", bits, self._vector, dtype=np.int32)
+        ids: list[int] = self._ids[rows[np.argsort(-products, kind="stable")]].tolist()
+        return ids
 
 
 @dataclass(slots=True)
 class _Signs:
-    """One partition's vectors from one model, in the order in which they were stored."""
+    """One partition's vectors from one model: a column each, in the order of storing."""
 
     count: int = 0
     removed: int = 0
-    keys: NDArray[np.int64] = field(default_factory=lambda: np.empty((0, 2), np.int64))
-    """Each row's id in `vectors`, and its passage."""
-    bits: NDArray[np.uint8] = field(default_factory=lambda: np.empty((0, 0), np.uint8))
+    keys: NDArray[np.int64] = field(default_factory=lambda: np.empty((2, 0), np.int64))
+    """Each vector's id, and its passage."""
+    words: NDArray[np.uint64] = field(default_factory=lambda: np.empty((0, 0), np.uint64))
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def refresh(self, tx: Transaction, partition: int, model: int) -> None:
@@ -44,11 +69,11 @@ class _Signs:
                ORDER BY id LIMIT :limit""",
             partition=partition,
             model=model,
-            last=int(self.keys[self.count - 1, 0]) if self.count else 0,
+            last=int(self.keys[0, self.count - 1]) if self.count else 0,
             limit=_READ_ROWS,
         ):
-            keys = np.array([row[:2] for row in rows], np.int64)
-            self._append(keys, _signs(b"".join(row[2] for row in rows), len(rows)))
+            *keys, vectors = zip(*rows, strict=True)
+            self._append(np.array(keys, np.int64), _words(b"".join(vectors), len(rows)))
 
     def _drop_deleted(self, tx: Transaction, partition: int, model: int) -> None:
         listed = tx.value(
@@ -58,26 +83,30 @@ class _Signs:
             model=model,
         )
         stored = np.fromstring(listed, np.int64, sep=",")
-        kept = np.flatnonzero(np.isin(self.keys[: self.count, 0], stored))
-        self.keys, self.bits, self.count = self.keys[kept], self.bits[kept], len(kept)
-        if self.count and np.count_nonzero(stored <= self.keys[-1, 0]) != self.count:
+        kept = np.flatnonzero(np.isin(self.keys[0, : self.count], stored))
+        self.keys, self.words = self.keys.take(kept, axis=1), self.words.take(kept, axis=1)
+        self.count = len(kept)
+        if self.count and np.count_nonzero(stored <= self.keys[0, -1]) != self.count:
             self.count = 0
 
     def _ends_as_stored(self, tx: Transaction) -> bool:
         """False after a restore, which can hand out the same ids again."""
-        id, passage = self.keys[self.count - 1].tolist()
+        id, passage = self.keys[:, self.count - 1].tolist()
         sql = "SELECT vector FROM vectors WHERE id = :id AND passage = :passage"
         vector = tx.value(sql, id=id, passage=passage)
-        return vector is not None and (_signs(vector, 1) == self.bits[self.count - 1]).all()
+        last = self.words[:, self.count - 1 : self.count]
+        return vector is not None and np.array_equal(_words(vector, 1), last)
 
-    def _append(self, keys: NDArray[np.int64], bits: NDArray[np.uint8]) -> None:
-        start, stop = self.count, self.count + len(keys)
-        # A scan may still be reading the old arrays, so rows in use are never overwritten.
-        if stop > len(self.keys) or not start:
-            room = stop + stop // 4
-            self.keys = np.resize(self.keys[:start], (room, 2))
-            self.bits = np.resize(self.bits[:start], (room, bits.shape[1]))
-        self.keys[start:stop], self.bits[start:stop], self.count = keys, bits, stop
+    def _append(self, keys: NDArray[np.int64], words: NDArray[np.uint64]) -> None:
+        start, stop = self.count, self.count + keys.shape[1]
+        # A scan may still be reading the old arrays, so columns in use are never overwritten.
+        if not start:
+            self.keys, self.words = keys[:, :0], words[:, :0]
+        if stop > self.keys.shape[1]:
+            room = ((0, 0), (0, stop + stop // 4 - start))
+            self.keys = np.pad(self.keys[:, :start], room)
+            self.words = np.pad(self.words[:, :start], room)
+        self.keys[:, start:stop], self.words[:, start:stop], self.count = keys, words, stop
 
 
 class VectorCache:
@@ -87,27 +116,13 @@ class VectorCache:
         self._partitions: OrderedDict[tuple[int, int], _Signs] = OrderedDict()
         self._lock = threading.Lock()
 
-    def nearest(
-        self, tx: Transaction, scope: Scope, model: int, vector: bytes, limit: int
-    ) -> list[int]:
-        """The passages in scope whose signs differ least from the vector's."""
-        signs = self._signs_of(scope.partition, model)
+    def scan(self, tx: Transaction, partition: int, model: int, vector: bytes) -> Scan | None:
+        """Compare a vector with the partition's; None if it has none."""
+        signs = self._signs_of(partition, model)
         with signs.lock:
-            signs.refresh(tx, scope.partition, model)
-            ids, bits = signs.keys[: signs.count, 1], signs.bits[: signs.count]
-        if not len(ids):
-            return []
-        distances = np.empty((1, len(ids)), np.float32)
-        numkong.cdist(_signs(vector, 1), bits, metric="hamming", dtype="uint1", out=distances)
-        if not scope.is_narrow:
-            for widening in _WIDENINGS:
-                best = ids[_smallest(distances[0], limit * widening)].tolist()
-                allowed = set(_in_scope(tx, scope, best))
-                if len(allowed) >= limit // 2 or len(best) == len(ids):
-                    return [id for id in best if id in allowed][:limit]
-        rows = np.flatnonzero(np.isin(ids, _all_in_scope(tx, scope)))
-        nearest: list[int] = ids[rows[_smallest(distances[0, rows], limit)]].tolist()
-        return nearest
+            signs.refresh(tx, partition, model)
+            ids, words = signs.keys[1, : signs.count], signs.words[:, : signs.count]
+        return Scan(vector, ids, words) if len(ids) else None
 
     def _signs_of(self, partition: int, model: int) -> _Signs:
         with self._lock:
@@ -121,29 +136,21 @@ class VectorCache:
             return self._partitions[key]
 
 
-def _signs(vectors: bytes, count: int) -> NDArray[np.uint8]:
-    return np.packbits(np.frombuffer(vectors, np.int8).reshape(count, -1) > 0, axis=1)
+def _words(vectors: bytes, count: int) -> NDArray[np.uint64]:
+    """The signs of so many vectors, 64 to a word, with a column for each vector."""
+    packed = np.packbits(np.frombuffer(vectors, np.int8).reshape(count, -1) > 0, axis=1)
+    whole = np.zeros((count, -(-packed.shape[1] // 8)), np.uint64)
+    whole.view(np.uint8)[:, : packed.shape[1]] = packed
+    return whole.T
 
 
-def _smallest(distances: NDArray[np.float32], count: int) -> NDArray[np.intp]:
+def _smallest(distances: NDArray[np.uint16], count: int) -> NDArray[np.intp]:
     """The positions of the smallest distances, in order; the later one first in a tie."""
-    # The cut-off from a sample spares a partial sort of everything.
-    sample, rank = distances[::_SAMPLE_STRIDE], 3 * count // _SAMPLE_STRIDE + 8
-    ceiling = np.partition(sample, rank)[rank] if len(sample) > rank else np.inf
-    rows = np.flatnonzero(distances <= ceiling)
+    # The cut-off from a sample spares a sort of everything.
+    sample, rank = distances[::_SAMPLE_STRIDE], 2 * count // _SAMPLE_STRIDE + 8
+    rows = np.empty(0, np.intp)
+    if len(sample) > rank:
+        rows = np.flatnonzero(distances <= np.partition(sample, rank)[rank])[::-1]
     if len(rows) < count:
-        rows = np.arange(len(distances))
-    return rows[np.lexsort((-rows, distances[rows]))[:count]]
-
-
-def _in_scope(tx: Transaction, scope: Scope, ids: list[int]) -> list[int]:
-    where, params = scope.where()
-    sql = f"""SELECT p.id FROM passages p CROSS JOIN memories m
-              WHERE p.id IN :ids AND m.seq = p.seq AND {where}"""
-    return [id for (id,) in tx.rows(sql, ids=ids, **params)]
-
-
-def _all_in_scope(tx: Transaction, scope: Scope) -> list[int]:
-    where, params = scope.where()
-    sql = f"SELECT p.id FROM memories m CROSS JOIN passages p WHERE p.seq = m.seq AND {where}"
-    return [id for (id,) in tx.rows(sql, **params)]
+        rows = np.arange(len(distances))[::-1]
+    return rows[np.argsort(distances[rows], kind="stable")[:count]]

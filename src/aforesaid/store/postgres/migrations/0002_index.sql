@@ -15,6 +15,7 @@ CREATE TABLE passages (
     PRIMARY KEY (vault, id)
 );
 CREATE INDEX passages_by_memory ON passages (vault, seq);
+CREATE INDEX passages_tastes ON passages (vault, partition_id, id) WHERE traits & 16 <> 0;
 
 CREATE TABLE passage_totals (
     vault        TEXT COLLATE "C" NOT NULL,

@@ -14,6 +14,7 @@ CREATE TABLE passages (
     terms        BLOB NOT NULL      -- little-endian 32-bit codes, in order and with repeats
 ) STRICT;
 CREATE INDEX passages_by_memory ON passages (seq);
+CREATE INDEX passages_tastes ON passages (partition_id) WHERE traits & 16 <> 0;
 
 CREATE TABLE passage_totals (
     vault        TEXT NOT NULL,
