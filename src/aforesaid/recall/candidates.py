@@ -25,7 +25,7 @@ _SEEDS = 60
 _REPLY_SEEDS = 20
 _TASTES = 40
 _COPIES = 3
-_POSTINGS = 4000
+_POSTINGS = 3000
 """The most postings that a search reads; the commonest terms go first."""
 _MAX_TERMS = 24
 _REACH = 2
@@ -125,7 +125,7 @@ class Pool:
             if self.meaning is None:  # "What did we do yesterday?" shares no word with its answer.
                 self._add(passages.latest(self._tx, self._during(period), _REPLY_SEEDS))
 
-    def widen(self, seqs: Sequence[int]) -> None:
+    def widen(self, seqs: Collection[int]) -> None:
         """Add the messages around these."""
         self._add(
             passages.around(

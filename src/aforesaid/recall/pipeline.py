@@ -16,7 +16,7 @@ from aforesaid.recall.quoting import Quoter
 from aforesaid.recall.rank import Ranked, rank
 from aforesaid.recall.relations import in_order
 from aforesaid.recall.request import Request
-from aforesaid.store import memories
+from aforesaid.store import memories, vectors
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from aforesaid.core import Core
     from aforesaid.recall.meaning import Meaning
 
-_CONSIDERED = 60
+_CONSIDERED = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +65,11 @@ def recall(core: "Core", scope: Scope, request: Request) -> Recall:
     with core.database.read() as tx:
         pool = prepared.pool(tx, scope)
         ranked = in_order(pool, rank(pool, hidden=request.exclude))
-        ranked, found = _unseen(tx, scope, ranked, request, block.hits)
-    verdict, quoter = gate.judge(pool, ranked), Quoter(scope, pool.weights)
-    matches = ranked if verdict.is_open else []
+        ranked = _unseen(tx, ranked, request, block.hits)
+        verdict = gate.judge(pool, ranked)
+        matches = ranked if verdict.is_open else []
+        found = _memories(tx, scope, matches)
+    quoter = Quoter(scope, pool.weights)
     packing.add_brief(block, quoter, request.brief, matches)
     packing.Packer(block, quoter, pool, found).fill(matches)
     return _result(block, verdict, prepared.degraded)
@@ -98,15 +100,17 @@ def _prepare(core: "Core", scope: Scope, query: Query) -> _Prepared:
 
 
 def _unseen(
-    tx: Transaction, scope: Scope, ranked: Sequence[Ranked], request: Request, shown: list[Hit]
-) -> tuple[list[Ranked], dict[int, Memory]]:
-    """The best of what the model cannot see already, and their memories by row."""
+    tx: Transaction, ranked: Sequence[Ranked], request: Request, shown: Sequence[Hit]
+) -> list[Ranked]:
+    """The best of what the model cannot see already, and the best taste among the rest."""
     ids = {*request.exclude, *(hit.memory.id for hit in shown)}
-    texts = {text.strip() for text in (*request.visible, *(hit.memory.text for hit in shown))}
     fresh = [entry for entry in ranked if entry.passage.memory_id not in ids]
     best = fresh[:_CONSIDERED] + [e for e in fresh[_CONSIDERED:] if e.signal("says_taste")][:1]
-    found = _memories(tx, scope, best)
-    return [entry for entry in best if found[entry.passage.seq].text.strip() not in texts], found
+    texts = {text.strip() for text in (*request.visible, *(hit.memory.text for hit in shown))}
+    if not texts:
+        return best
+    wording = vectors.wording(tx, [entry.passage.seq for entry in best])
+    return [entry for entry in best if wording[entry.passage.seq][1].strip() not in texts]
 
 
 def _memories(tx: Transaction, scope: Scope, ranked: Sequence[Ranked]) -> dict[int, Memory]:

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from operator import mul
 
-from aforesaid.recall.candidates import Candidate, Pool
+from aforesaid.recall.candidates import Candidate, Pool, is_reply
 from aforesaid.recall.signals import Columns, signals_of
 from aforesaid.recall.weights import RANKING
 from aforesaid.store.passages import Passage
 
-_WIDENED = 55
-"""How many of the best messages bring their neighbours along."""
+_WIDENED, _WIDENED_REPLIES = 55, 15
+"""How far down the seeds a message brings its neighbours along, and how far a reply does."""
 
 
 @dataclass(slots=True, eq=False)
@@ -33,8 +33,9 @@ def rank(pool: Pool, at_least: int = 0, hidden: Collection[str] = ()) -> list[Ra
     pool.seed(at_least, hidden)
     if not pool.candidates:
         return []
-    leading = sorted(_best_passages(pool), key=lambda best: -best[0])
-    pool.widen([candidate.passage.seq for _, candidate in leading[:_WIDENED]])
+    leading = [one.passage for _, one in sorted(_best_passages(pool), key=lambda best: -best[0])]
+    leading = leading[:_WIDENED_REPLIES] + [p for p in leading[:_WIDENED] if not is_reply(p)]
+    pool.widen({passage.seq for passage in leading})
     matches, messages = zip(*_best_passages(pool), strict=True)
     columns = signals_of(pool, messages, matches)
     weights = [RANKING[pool.mode].get(name, 0.0) for name in columns]

@@ -113,12 +113,14 @@ def _is_statement(passage: Passage) -> bool:
 
 
 def _is_same_matter(pool: Pool, old: Passage, new: Passage) -> bool:
+    asked, kept = pool.candidates[old.id].held, pool.candidates[new.id].held
+    if pool.rarity.share(asked & kept) < _SAME_MATTER_ASKED * pool.rarity.share(asked):
+        return False
     before, after = _terms(old.packed_terms), _terms(new.packed_terms)
     enough = max(2, _SAME_MATTER_WORDS * min(len(before), len(after)))
-    if pool.cosine_between(old.id, new.id) < _SAME_MATTER_COSINE and len(before & after) < enough:
-        return False
-    asked, kept = pool.candidates[old.id].held, pool.candidates[new.id].held
-    return pool.rarity.share(asked & kept) >= _SAME_MATTER_ASKED * pool.rarity.share(asked)
+    return (
+        len(before & after) >= enough or pool.cosine_between(old.id, new.id) >= _SAME_MATTER_COSINE
+    )
 
 
 def _without_repeats(ranked: Sequence[Ranked]) -> list[Ranked]:

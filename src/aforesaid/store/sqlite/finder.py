@@ -33,8 +33,8 @@ class SqliteFinder:
         )
         sums: dict[int, float] = {}
         for weight, (listed,) in zip(weights.values(), lists, strict=True):
-            for id in json.loads(listed):
-                sums[id] = sums.get(id, 0.0) + weight
+            held = dict.fromkeys(json.loads(listed), weight)
+            sums |= held | {id: sums[id] + weight for id in sums.keys() & held.keys()}
         best = sorted(sorted(sums, reverse=True), key=sums.__getitem__, reverse=True)
         return _first_in_scope(tx, scope, best, limit)
 
@@ -80,14 +80,12 @@ class SqliteFinder:
 def _first_in_scope(tx: Transaction, scope: Scope, ids: Sequence[int], limit: int) -> list[Passage]:
     where, params = scope.where()
     # Cross joins keep the order of the list, and so the query stops as soon as it has enough.
-    rows = tx.rows(
-        f"""SELECT {passages.COLUMNS}
-            FROM json_each(:ids) listed CROSS JOIN passages p CROSS JOIN memories m
-            WHERE p.id = listed.value AND m.seq = p.seq AND {where} LIMIT :limit""",
-        ids=json.dumps(ids),
-        limit=limit,
-        **params,
-    )
+    sql = f"""SELECT {passages.COLUMNS}
+              FROM json_each(:ids) listed CROSS JOIN passages p CROSS JOIN memories m
+              WHERE p.id = listed.value AND m.seq = p.seq AND {where} LIMIT :limit"""
+    rows = tx.rows(sql, ids=json.dumps(ids[:limit]), limit=limit, **params)
+    if len(rows) < limit < len(ids):
+        rows += tx.rows(sql, ids=json.dumps(ids[limit:]), limit=limit - len(rows), **params)
     return passages.from_rows(rows)
 
 
