@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from inline_snapshot import snapshot
 
 import aforesaid
+from aforesaid.recall import gate
 from aforesaid.settings import Settings
 from tests.support.talk import assistant, at, texts, user
 
@@ -61,6 +62,20 @@ def test_a_prompt_that_was_captured_first_is_no_evidence_for_itself(any_vault):
     prompt = "Explain why cold fusion was never reproduced."
     any_vault.capture([user(prompt)], session="now")
     assert any_vault.recall(prompt, session="now").text == ""
+
+
+@pytest.mark.parametrize("prompt", ["Explain why cold fusion failed.", "Are tulips poisonous?"])
+def test_the_gate_weighs_a_prompt_the_same_once_it_is_captured(any_vault, prompt, monkeypatch):
+    say(any_vault, *GARDEN, "Cold frames protect the seedlings.")
+    weighed, evidence_of = [], gate.evidence_of
+    monkeypatch.setattr(
+        gate, "evidence_of", lambda *on: weighed.append(evidence_of(*on)) or weighed[-1]
+    )
+    any_vault.recall(prompt, session="now", preview=True)
+    any_vault.capture([user(prompt)], session="now")
+    any_vault.recall(prompt, session="now")
+    before, after = (evidence["words_familiar"] for evidence in weighed)
+    assert after == pytest.approx(before, abs=0.01)
 
 
 def test_keywords_work_in_every_script(any_vault):

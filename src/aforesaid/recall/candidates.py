@@ -101,10 +101,10 @@ class Pool:
             return words
         return [0.15 * w + m for w, m in zip(words, self.meaning.matches(), strict=True)]
 
-    def known_terms(self) -> list[int]:
-        """The query's terms that occur in some memory, other than the hidden ones."""
+    def uses(self) -> Counter[int]:
+        """How many passages hold each of the query's terms, if any but the hidden ones do."""
         hidden = Counter(code for passage in self._passed_over for code in set(passage.terms))
-        return [code for code, count in self.rarity.counts.items() if count > hidden[code]]
+        return Counter(self.rarity.counts) - hidden
 
     def seed(self, at_least: int, hidden: Collection[str]) -> None:
         """Add the best by keyword and by vector, overall and within the days that are named.

@@ -1,15 +1,17 @@
 """Decide whether a prompt needs memory at all."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from aforesaid.recall import analyser
 from aforesaid.recall.candidates import Pool, is_reply
+from aforesaid.recall.query import Rarity
 from aforesaid.recall.rank import Ranked
 from aforesaid.recall.weights import GATE
 
 WEIGHED = 10
+"""How many of the best memories the gate looks at."""
 _RARE_IDENTIFIER_CHARS = 6
 _LONG_PROMPT_WORDS = 16
 _WORDS_A_BIGRAM = 0.25
@@ -47,7 +49,7 @@ def judge(pool: Pool, ranked: Sequence[Ranked]) -> Verdict:
 
 def evidence_of(pool: Pool, best: Sequence[Ranked]) -> dict[str, float]:
     """What the gate weighs: the best matches, the sort of prompt, and the room for chance."""
-    query, rarity = pool.query, pool.rarity
+    query, rarity, uses = pool.query, pool.rarity, pool.uses()
     own = [entry for entry in best if not is_reply(entry.passage)]
 
     def most(name: str, among: Sequence[Ranked] = best) -> float:
@@ -64,8 +66,8 @@ def evidence_of(pool: Pool, best: Sequence[Ranked]) -> dict[str, float]:
         "size": math.sqrt(2 * math.log(rarity.passages + 10)),
         "score": best[0].score,
         "words": most("words"),
-        "words_known": rarity.share(pool.known_terms()),
-        "words_familiar": rarity.familiarity,
+        "words_known": rarity.share(uses),
+        "words_familiar": _familiarity(rarity, uses),
         "words_count": math.log1p(max(sum(worth[code] for code in codes) for codes in held)),
         "prompt_length": math.log1p(min(sum(worth.values()), _LONG_PROMPT_WORDS)),
         "speaker": float(bool(pool.named)),
@@ -83,6 +85,12 @@ def evidence_of(pool: Pool, best: Sequence[Ranked]) -> dict[str, float]:
     if pool.mode == "tokens":
         evidence["late_before"] = most("late_before")
     return evidence
+
+
+def _familiarity(rarity: Rarity, uses: Mapping[int, int]) -> float:
+    """How much the user talks of these things: 0 if never, and near 1 if in every passage."""
+    used = sum(rarity.stress[code] * math.log1p(count) for code, count in uses.items())
+    return used / (sum(rarity.stress.values()) or 1.0) / math.log(rarity.passages + 10)
 
 
 def decisive(pool: Pool, best: Sequence[Ranked]) -> str | None:

@@ -44,12 +44,9 @@ class Likeness:
         """Late interaction. `by_named` marks the messages of the speaker whom the query names."""
         meaning = self._meaning
         matches, shares = meaning.tokens[self._rows], meaning.shares
-        even, spread = (
-            shares_of((shares > _NO_SHARE).astype(np.float32)),
-            matches.std(axis=0) + 0.02,
-        )
+        even = shares_of((shares > _NO_SHARE).astype(np.float32))
         # A token that all the candidates match equally well tells them apart badly.
-        late = dots(matches, shares_of(shares * spread))
+        late = dots(matches, shares_of(shares * (matches.std(axis=0) + 0.02)))
         before = self._window(matches, -4, -3, -2, -1)
         near = np.maximum(matches, self._window(matches, -2, -1))
         around = np.maximum.reduce([matches, before, self._window(matches, 1, 2, 3, 4)])

@@ -40,6 +40,8 @@ class Meaning:
         self._embedding, self._gain, self._rarity = embedding, embedder.gain, rarity
         words = embedding.words
         readable = [at for at, word in enumerate(words) if word.isalpha() or _codes(word)]
+        # Of a long prompt, the rarest tokens are kept, wherever they stand.
+        readable.sort(key=lambda at: -max(map(rarity.of, _codes(words[at])), default=0))
         self._kept = readable[:_MAX_QUERY_TOKENS]
         self._words = [words[at] for at in self._kept]
         self.fillers = shares_of(np.array([not _codes(word) for word in self._words], np.float32))

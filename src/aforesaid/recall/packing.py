@@ -14,7 +14,7 @@ _STANDING_SHARE, _BRIEF_SHARE = 0.5, 0.4
 """The most that each takes of the room that is left when its turn comes."""
 _BRIEF_CHARS = 280
 
-_FAR_BEHIND = 7.5
+_FAR_BEHIND = 7.0
 """A memory whose score trails the best by this much is not worth its tokens."""
 _TIES = {
     "words_session": 0.0,
@@ -29,7 +29,7 @@ _LEADERS = 2
 _SHORT_CHARS, _LEAST_CHARS = 270, 100
 _MISFITS = 4
 _LINE_CHARS = 20
-_THRIFT = 1.0
+_THRIFT = 1.3
 """How much a short quotation is preferred to a long one of the same score."""
 
 

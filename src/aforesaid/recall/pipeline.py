@@ -10,7 +10,6 @@ from aforesaid.inject import BYTES_PER_TOKEN, Block
 from aforesaid.memory import Hit, Hits, Memory, Recall
 from aforesaid.recall import gate, models, packing
 from aforesaid.recall.candidates import Pool, rarity_of
-from aforesaid.recall.language import is_english
 from aforesaid.recall.query import Query, Rarity, understand
 from aforesaid.recall.quoting import Quoter
 from aforesaid.recall.rank import Ranked, rank
@@ -89,7 +88,7 @@ def _prepare(core: "Core", scope: Scope, query: Query) -> _Prepared:
         return _Prepared(query, rarity)
     try:
         with core.embedders.using(name, wait=core.settings.embedding == "inline") as embedder:
-            if embedder.english_only and not is_english(query.text):
+            if embedder.english_only and not query.is_english:
                 return _Prepared(query, rarity, degraded="The embedding model reads English only.")
             [embedding] = embedder.embed([query.text])
     except UnavailableError as error:

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import cached_property
 
 from aforesaid.recall import analyser
+from aforesaid.recall.language import is_english
 from aforesaid.recall.passages import sentences
 from aforesaid.recall.periods import Period, periods, without_times
 
@@ -83,6 +84,7 @@ class Query:
     """Whether it names nothing to look for, like "thanks" or "go on"."""
     is_bare: bool
     """Whether it is keywords and not a sentence."""
+    is_english: bool
     now: datetime
 
 
@@ -107,12 +109,6 @@ class Rarity:
     @cached_property
     def _total(self) -> float:
         return sum(self.weights.values()) or 1.0
-
-    @property
-    def familiarity(self) -> float:
-        """How much the user talks of these things: 0 if never, near 1 if in every passage."""
-        uses = sum(self.stress[code] * math.log1p(count) for code, count in self.counts.items())
-        return uses / (sum(self.stress.values()) or 1.0) / math.log(self.passages + 10)
 
     def of(self, code: int) -> float:
         """A term's inverse document frequency, as in BM25 but steady in a tiny vault."""
@@ -150,6 +146,7 @@ def understand(prompt: str, *, now: datetime, previous: str | None = None) -> Qu
         cues=frozenset(cue for cue, pattern in _CUE_PATTERNS.items() if pattern.search(plain)),
         is_chatter=is_chatter,
         is_bare=analyser.STOP_WORDS.isdisjoint(plain.split()),
+        is_english=is_english(text),
         now=now,
     )
 

@@ -38,12 +38,19 @@ def rank(pool: Pool, at_least: int = 0, hidden: Collection[str] = ()) -> list[Ra
     pool.widen({passage.seq for passage in leading})
     matches, messages = zip(*_best_passages(pool), strict=True)
     columns = signals_of(pool, messages, matches)
-    weights = [RANKING[pool.mode].get(name, 0.0) for name in columns]
+    weights = _weights(pool, columns)
     ranked = [
         Ranked(messages[row].passage, sum(map(mul, weights, values)), columns, row)
         for row, values in enumerate(zip(*columns.values(), strict=True))
     ]
     return sorted(ranked, key=lambda r: (-r.score, -r.passage.said_at, r.passage.seq))
+
+
+def _weights(pool: Pool, names: Collection[str]) -> list[float]:
+    # The weights were fitted on English. In other languages the words themselves count for half.
+    fitted = RANKING[pool.mode]
+    other = fitted if pool.query.is_english else RANKING["keywords"]
+    return [(fitted.get(name, 0.0) + other.get(name, 0.0)) / 2 for name in names]
 
 
 def _best_passages(pool: Pool) -> Collection[tuple[float, Candidate]]:

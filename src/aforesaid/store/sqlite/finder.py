@@ -12,8 +12,8 @@ from aforesaid.store.scope import Scope
 if TYPE_CHECKING:
     from aforesaid.store.sqlite.nearest import VectorCache
 
-_SURPLUS = 8
-"""So many times the limit are tried, before asking the database what is in scope."""
+_SURPLUSES = (8, 40)
+"""Multiples of the limit to try, before asking the database for all that is in scope."""
 
 
 class SqliteFinder:
@@ -46,15 +46,15 @@ class SqliteFinder:
             from aforesaid.store.sqlite.nearest import VectorCache
 
             self._cache = VectorCache()
-        scan, tried = self._cache.scan(tx, scope.partition, model, vector), limit * _SURPLUS
-        if scan is None:
+        if not (scan := self._cache.scan(tx, scope.partition, model, vector)):
             return []
-        if not scope.is_narrow:
-            best = scan.nearest(tried)
+        for surplus in () if scope.is_narrow else _SURPLUSES:
+            best = scan.nearest(limit * surplus)
             found = _first_in_scope(tx, scope, best, limit)
-            if len(found) >= limit // 2 or len(best) < tried:
+            if len(found) >= limit // 4 or len(best) < limit * surplus:
                 return found
-        return _first_in_scope(tx, scope, scan.nearest(tried, _all_in_scope(tx, scope)), limit)
+        best = scan.nearest(limit * _SURPLUSES[0], _all_in_scope(tx, scope))
+        return _first_in_scope(tx, scope, best, limit)
 
     def add_terms(
         self, tx: Transaction, partition: int, terms: Mapping[int, Collection[int]]
