@@ -18,8 +18,8 @@ from benchmarks.quality import data
 
 RANKED = 200
 OTHER, PADDING = -1, -2
-BY_RULE = {"identifier", "said_then"}
-"""Not fitted: an exact identifier or day must win, whatever these sets would say."""
+BY_RULE = {"identifier", "said_then", "foreign"}
+"""Not fitted, as the sets have too few exact identifiers and days, and are all in English."""
 
 
 class Example(NamedTuple):
@@ -85,5 +85,5 @@ def _look(core, query, targets):
             number |= {text.strip(): position for text in target}
         which[: len(rows)] = [number.get(found[r.passage.seq].text.strip(), OTHER) for r in ranked]
     best = ranked[: gate.WEIGHED]
-    is_weighed = best and not gate.decisive(pool, best)
-    return signals, which, gate.evidence_of(pool, best) if is_weighed else {}
+    evidence = gate.evidence_of(pool, best) if best and not gate.decisive(pool, best) else {}
+    return signals, which, {name: evidence[name] for name in evidence.keys() - BY_RULE}

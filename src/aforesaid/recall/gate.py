@@ -73,6 +73,8 @@ def evidence_of(pool: Pool, best: Sequence[Ranked]) -> dict[str, float]:
         "speaker": float(bool(pool.named)),
         "taste": most("says_taste"),
         "dated": most("said_near"),
+        # Makes up for the cues and traits that are read in English only, and raise the odds there.
+        "foreign": float(not query.is_english),
         "asks_advice": float("advice" in query.cues),
         "asks_recollects": float("recollects" in query.cues),
     }
