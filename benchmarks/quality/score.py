@@ -89,6 +89,14 @@ def _without(pattern):
     return mock.patch.dict(weights.RANKING, kept)
 
 
+def _mean_found(haystacks, folder):
+    shares = []
+    for haystack in haystacks:
+        with data.vault_of(haystack, folder) as vault:
+            shares += [found(vault, *asked) for asked in data.questions(haystack)]
+    return statistics.mean(shares)
+
+
 def _print(label, cells):
     print(f"{label:<32}" + "".join(f"{cell:>10}" for cell in cells), flush=True)
 
@@ -111,12 +119,11 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         Path(folder := args.keep or scratch).mkdir(parents=True, exist_ok=True)
         for name, haystacks in sets.items():
-            runs = {name: "", **(ABLATIONS if args.ablate else {})}
-            for label, pattern in runs.items():
+            row = figures(haystacks, unrelated, folder)
+            _print(name, (f"{row[column]:.1f}" if column in row else "-" for column in COLUMNS))
+            for label, pattern in ABLATIONS.items() if args.ablate else ():
                 with _without(pattern):
-                    row = figures(haystacks, [] if pattern else unrelated, folder)
-                cells = (f"{row[column]:.1f}" if column in row else "-" for column in COLUMNS)
-                _print(f"  without {label}" if pattern else label, cells)
+                    _print(f"  without {label}", [f"{_mean_found(haystacks, folder):.1f}"])
 
 
 if __name__ == "__main__":
