@@ -10,9 +10,11 @@ import numpy as np
 from aforesaid import moments
 from aforesaid.embed import Embedding
 from aforesaid.recall import gate, pipeline, weights
+from aforesaid.recall.candidates import Pool
 from aforesaid.recall.meaning import Meaning
 from aforesaid.recall.query import understand
 from aforesaid.recall.rank import rank
+from aforesaid.recall.reading import read_aside
 from aforesaid.recall.relations import in_order
 from benchmarks.quality import data
 
@@ -68,9 +70,9 @@ def examples_of(source, fold, haystack, folder, unrelated=()):
 def _look(core, query, targets):
     with core.database.read() as tx:
         scope = core.scope(tx, None)
-    prepared = pipeline._prepare(core, scope, query)
+    reading, _ = read_aside(core, scope, query)
     with core.database.read() as tx:
-        pool = prepared.pool(tx, scope)
+        pool = Pool(tx, scope, query, reading)
         ranked = in_order(pool, rank(pool))[:RANKED]
         found = pipeline._memories(tx, scope, ranked) if targets else {}
     names = list(weights.RANKING["tokens"])

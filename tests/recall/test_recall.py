@@ -1,3 +1,4 @@
+import threading
 from datetime import datetime
 
 import pytest
@@ -8,6 +9,7 @@ from inline_snapshot import snapshot
 import aforesaid
 from aforesaid.recall import gate
 from aforesaid.settings import Settings
+from aforesaid.store.sqlite import finder
 from tests.support.talk import assistant, at, texts, user
 
 FLUSH = "Store this: the demo exporter uses a 40-second flush window because CI throttles bursts."
@@ -292,6 +294,35 @@ def test_a_small_project_is_found_among_a_large_one(vault):
     assert texts(vault.search("What breed is my dog?", project="home")) == [
         "I adopted a greyhound."
     ]
+
+
+@pytest.mark.parametrize("worth_listing", [2, 10_000])
+def test_a_period_is_searched_whole_however_much_it_holds(vault, monkeypatch, worth_listing):
+    monkeypatch.setattr(finder, "_WORTH_LISTING", worth_listing)
+    say(vault, FLUSH, *GARDEN, said_at=at(3, 1))
+    say(vault, "The exporter buffers for an hour.", said_at=at(1, 1))
+    for query in ("flush window", "How long do we buffer before exporting data?"):
+        found = texts(vault.search(query, since=at(2, 1)))
+        assert (found[0], sorted(found[1:])) == (FLUSH, sorted(GARDEN))
+
+
+def test_a_query_is_embedded_even_when_no_thread_can_start(vault, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't create new thread at interpreter shutdown")
+
+    say(vault, FLUSH, *GARDEN)
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert texts(vault.recall("How long do we buffer before exporting data?").hits) == [FLUSH]
+
+
+def test_a_fault_of_the_model_reaches_the_caller(vault, monkeypatch):
+    def fail(texts):
+        raise MemoryError
+
+    say(vault, FLUSH)
+    monkeypatch.setattr(vault._core.embedders.load(), "embed", fail)
+    with pytest.raises(MemoryError):
+        vault.recall("flush window")
 
 
 def test_another_process_writes_forgets_and_restores_under_a_warm_cache(vault, tmp_path):

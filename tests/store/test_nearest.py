@@ -28,7 +28,6 @@ def test_a_scan_finds_the_closest_signs_and_orders_them_by_the_whole_vector(
     found = scan.nearest(count, among.tolist() if is_narrow else None)
 
     distances = ((vectors > 0) != (asked > 0)).sum(axis=1)
-    expected = among[np.lexsort((-among, distances[among]))[:count]]
-    assert sorted(found) == sorted(expected)
-    products = (vectors[found] > 0) @ asked.astype(int)
-    assert products.tolist() == sorted(products, reverse=True)
+    closest = among[np.lexsort((-among, distances[among]))[: max(count, len(among) // 200)]]
+    products = (vectors[closest] > 0) @ asked.astype(int)
+    assert found == closest[np.argsort(-products, kind="stable")[:count]].tolist()

@@ -36,9 +36,8 @@ def mask(text: str) -> str:
 
 def _find(text: str) -> Iterator[_Span]:
     lowered = text.lower()
-    for cues, pattern, is_secret in _RULES:
-        if any(cue in lowered for cue in cues):
-            yield from _find_by(re.compile(pattern, re.ASCII), is_secret, text)
+    for pattern, is_secret in {rule for cue, rule in _BY_CUE if cue in lowered}:
+        yield from _find_by(re.compile(pattern, re.ASCII), is_secret, text)
 
 
 def _find_by(pattern: re.Pattern[str], is_secret: _Judge, text: str) -> Iterator[_Span]:
@@ -338,3 +337,4 @@ _RULES: list[tuple[list[str], str, _Judge]] = [
         _unless_placeholder,
     ),
 ]
+_BY_CUE = [(cue, (pattern, judge)) for cues, pattern, judge in _RULES for cue in cues]

@@ -46,7 +46,7 @@ class Calibrated:
     def __init__(self, model: Embedder) -> None:
         self._model = model
         self.identity = f"{model.identity}/centred{_VERSION}"
-        self.english_only = model.english_only
+        self.english_only, self.is_remote = model.english_only, model.is_remote
         pairs = _PAIRS if model.english_only else _PAIRS + _FOREIGN_PAIRS
         raw = model.embed([text for pair in pairs for text in pair])
         self._centre: Floats = np.mean([embedding.vector for embedding in raw], axis=0)

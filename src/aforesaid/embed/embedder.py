@@ -39,6 +39,7 @@ class Embedder(Protocol):
     identity: str
     """Equal for two embedders only if their vectors can be compared."""
     english_only: bool
+    is_remote: bool
     gain: Gain
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:

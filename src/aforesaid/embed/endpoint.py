@@ -16,6 +16,7 @@ class EndpointEmbedder:
     """The model named by `URL#MODEL`. It yields no token vectors."""
 
     english_only = False
+    is_remote = True
     gain = Gain()
 
     def __init__(self, name: str, key: str) -> None:

@@ -28,6 +28,7 @@ _FIRST_UNSPACED_SCRIPT = "\u0e00"
 class LocalEmbedder:
     """The model in a folder laid out as on the Hugging Face Hub: `tokenizer.json` and a graph."""
 
+    is_remote = False
     gain = Gain()
 
     def __init__(self, folder: Path, *, pooling: str | None = None) -> None:

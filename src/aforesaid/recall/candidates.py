@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from aforesaid.moments import to_micros
 from aforesaid.recall import analyser
 from aforesaid.recall.periods import Period
 from aforesaid.recall.query import Query, Rarity
+from aforesaid.recall.reading import Reading
 from aforesaid.recall.weights import Mode
 from aforesaid.store import passages, vectors
 from aforesaid.store.database import Transaction
-from aforesaid.store.passages import Passage
+from aforesaid.store.passages import Passage, unpack
 from aforesaid.store.scope import Scope
 
 if TYPE_CHECKING:
@@ -41,17 +43,13 @@ class Candidate:
     passage: Passage
     held: frozenset[int]
     """Those of the query's terms that it holds."""
+    words: float
+    """How much of the query they make up."""
     row: int
     """Its position in the pool, and in the arrays of `Meaning`."""
 
 
-def is_reply(passage: Passage) -> bool:
-    """Whether an assistant said it, as against a person or a named party to a chat."""
-    return passage.kind == "message" and passage.origin == "model" and not passage.speaker
-
-
-def rarity_of(tx: Transaction, scope: Scope, query: Query) -> Rarity:
-    """The counts of the query's terms."""
+def _rarity_of(tx: Transaction, scope: Scope, query: Query) -> Rarity:
     totals = passages.totals(tx, scope.partition)
     stress = {analyser.code(term): stress for term, stress in query.terms.items()}
     return Rarity(
@@ -66,16 +64,28 @@ class Pool:
     """The candidates for one query, read within one transaction."""
 
     def __init__(
-        self, tx: Transaction, scope: Scope, query: Query, rarity: Rarity, meaning: "Meaning | None"
+        self, tx: Transaction, scope: Scope, query: Query, reading: Reading | None
     ) -> None:
-        self._tx, self._scope = tx, scope
-        self.query, self.rarity, self.meaning = query, rarity, meaning
-        self.weights = rarity.weights
+        self._tx, self._scope, self._reading = tx, scope, reading
+        self.query, self.rarity = query, _rarity_of(tx, scope, query)
+        self.weights = self.rarity.weights
         self.candidates: dict[int, Candidate] = {}
         self.named: dict[str, set[int]] = {}
         """The speakers whom the query names, with the terms of their names."""
         self._hidden: Collection[str] = ()
         self._passed_over: set[Passage] = set()
+
+    @cached_property
+    def meaning(self) -> "Meaning | None":
+        """The comparison by vectors, if there is a model. The first use waits for it."""
+        if self._reading is None:
+            return None
+        from aforesaid.recall.meaning import Meaning
+
+        # Who said it and when have signals of their own, and say nothing of what it was about.
+        beside = self.name_terms.union(map(analyser.code, self.query.time_terms))
+        ignored = set() if beside.issuperset(self.weights) else beside
+        return Meaning(self._reading.embedding(), self._reading.embedder.gain, self.rarity, ignored)
 
     @property
     def mode(self) -> Mode:
@@ -96,7 +106,7 @@ class Pool:
 
     def matches(self) -> list[float]:
         """How well each candidate matches by itself."""
-        words = [self.rarity.share(candidate.held) for candidate in self.candidates.values()]
+        words = [candidate.words for candidate in self.candidates.values()]
         if self.meaning is None:
             return words
         return [0.15 * w + m for w, m in zip(words, self.meaning.matches(), strict=True)]
@@ -113,7 +123,7 @@ class Pool:
         """
         scope, self._hidden = self._scope, hidden
         is_full = self._search(scope, max(1.0, at_least / _REPLY_SEEDS))
-        people = sum(not is_reply(one.passage) for one in self.candidates.values())
+        people = sum(not one.passage.is_reply for one in self.candidates.values())
         if is_full and people < _REPLY_SEEDS and not {"origin", "role"} & scope.filters.keys():
             # Replies have crowded out what people said, which may be where it all came from.
             self._search(scope.narrowed(origin="person"), 0.5)
@@ -127,11 +137,15 @@ class Pool:
 
     def widen(self, seqs: Collection[int]) -> None:
         """Add the messages around these."""
-        self._add(
-            passages.around(
-                self._tx, self._scope, seqs, reach=_REACH, within_chars=_NEIGHBOUR_CHARS
-            )
+        near = passages.around(
+            self._tx,
+            self._scope,
+            seqs,
+            reach=_REACH,
+            within_chars=_NEIGHBOUR_CHARS,
+            known=self.candidates,
         )
+        self._add(near)
 
     def _during(self, period: Period, longer: timedelta = timedelta()) -> Scope:
         zone, filters = self.query.now.tzinfo, self._scope.filters
@@ -146,22 +160,20 @@ class Pool:
     def _search(self, scope: Scope, share: float) -> bool:
         """Add what the two searches find, and say whether either had more to give."""
         tx, limit, rare = self._tx, int(_FOUND * share), self._rarest()
-        results = [tx.finder.by_terms(tx, scope, rare, limit) if rare else []]
+        by_terms = tx.finder.by_terms(tx, scope, rare, limit) if rare else []
         if not self.candidates:
-            self._find_names(results[0])
-        if meaning := self.meaning:
-            results.append(tx.finder.by_vector(tx, scope, meaning.model, meaning.vector, limit))
-        self._add(seed for found in results for seed in self._varied(self._in_view(found), share))
-        return any(len(found) >= limit for found in results)
+            self._find_names(by_terms)
+        self._add(self._varied(self._in_view(by_terms), share))
+        by_vector = []
+        if self._reading and (meaning := self.meaning):
+            by_vector = tx.finder.by_vector(tx, scope, self._reading.model, meaning.vector, limit)
+            self._add(self._varied(self._in_view(by_vector), share))
+        return max(len(by_terms), len(by_vector)) >= limit
 
     def _find_names(self, found: Iterable[Passage]) -> None:
         speakers = {passage.speaker for passage in found}
         terms = {name: self.weights.keys() & analyser.codes(name) for name in speakers if name}
         self.named = {name: codes for name, codes in terms.items() if codes}
-        # Who said it and when have signals of their own, and say nothing of what it was about.
-        beside = self.name_terms.union(map(analyser.code, self.query.time_terms))
-        if self.meaning and beside and not beside.issuperset(self.weights):
-            self.meaning.disregard(beside)
 
     def _in_view(self, found: Sequence[Passage]) -> list[Passage]:
         self._passed_over.update(p for p in found if p.memory_id in self._hidden)
@@ -178,16 +190,21 @@ class Pool:
     def _add(self, found: Iterable[Passage]) -> None:
         fresh = {passage.id: passage for passage in found if passage.id not in self.candidates}
         asked = frozenset(self.weights)
-        held = [asked.intersection(passage.terms) for passage in fresh.values()]
-        for passage, terms in zip(fresh.values(), held, strict=True):
-            self.candidates[passage.id] = Candidate(passage, terms, len(self.candidates))
-        if self.meaning and fresh:
-            stored = vectors.of_passages(self._tx, self.meaning.model, list(fresh))
-            self.meaning.add([stored.get(id) for id in fresh], held)
+        held = [asked.intersection(unpack(passage.packed_terms)) for passage in fresh.values()]
+        words = {terms: self.rarity.share(terms) for terms in set(held)}
+        for row, (passage, terms) in enumerate(
+            zip(fresh.values(), held, strict=True), len(self.candidates)
+        ):
+            self.candidates[passage.id] = Candidate(passage, terms, words[terms], row)
+        if self._reading and fresh:
+            # Read first, since the model may still be at work on the query.
+            stored = vectors.of_passages(self._tx, self._reading.model, list(fresh))
+            assert self.meaning
+            self.meaning.add(*stored, held)
 
     def _is_secondary(self, passage: Passage) -> bool:
         """Whether it is a reply, or the words of someone other than those whom the query names."""
-        return passage.speaker not in self.named if self.named else is_reply(passage)
+        return passage.speaker not in self.named if self.named else passage.is_reply
 
     def _varied(self, found: Sequence[Passage], share: float) -> list[Passage]:
         """The first few of each sort, so that neither repeats nor replies crowd the rest out."""

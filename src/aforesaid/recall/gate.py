@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from aforesaid.recall import analyser
-from aforesaid.recall.candidates import Pool, is_reply
+from aforesaid.recall.candidates import Pool
 from aforesaid.recall.query import Rarity
 from aforesaid.recall.rank import Ranked
 from aforesaid.recall.weights import GATE
@@ -50,7 +50,7 @@ def judge(pool: Pool, ranked: Sequence[Ranked]) -> Verdict:
 def evidence_of(pool: Pool, best: Sequence[Ranked]) -> dict[str, float]:
     """What the gate weighs: the best matches, the sort of prompt, and the room for chance."""
     query, rarity, uses = pool.query, pool.rarity, pool.uses()
-    own = [entry for entry in best if not is_reply(entry.passage)]
+    own = [entry for entry in best if not entry.passage.is_reply]
 
     def most(name: str, among: Sequence[Ranked] = best) -> float:
         return max((entry.signal(name) for entry in among), default=0.0)

@@ -1,15 +1,15 @@
 """Compare a query with passages by meaning. Recall by keywords never loads this, nor NumPy."""
 
 from collections.abc import Collection, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numkong
 import numpy as np
 
-from aforesaid.embed import Embedder, Embedding
-from aforesaid.embed.embedder import Floats
+from aforesaid.embed import Embedding
+from aforesaid.embed.embedder import Floats, Gain
 from aforesaid.embed.unit import unit
-from aforesaid.recall import analyser, models
+from aforesaid.recall import analyser
 from aforesaid.recall.query import Rarity
 from aforesaid.store.vectors import Encoded
 
@@ -17,6 +17,8 @@ SIGN_BITS = 256
 """How many dimensions of a token's vector are kept, as signs. Whole floats rank no better."""
 _MAX_QUERY_TOKENS = 48
 _EMPHASIS = 1.5
+_UNPACKED_AT_ONCE = 1024
+"""So many tokens, at a byte a sign, stay in the processor's cache."""
 
 # What a passage without a vector is taken to score, without and with the query's words.
 _GUESSED_COSINE = (0.05, 0.6)
@@ -35,9 +37,10 @@ def encode(embedding: Embedding) -> Encoded:
 class Meaning:
     """A query's embedding, and how near it is to each passage so far, a row for each."""
 
-    def __init__(self, embedding: Embedding, embedder: Embedder, rarity: Rarity) -> None:
-        self.model = models.code_of(embedder)
-        self._embedding, self._gain, self._rarity = embedding, embedder.gain, rarity
+    def __init__(
+        self, embedding: Embedding, gain: Gain, rarity: Rarity, ignored: Collection[int]
+    ) -> None:
+        self._embedding, self._gain, self._rarity = embedding, gain, rarity
         words = embedding.words
         readable = [at for at, word in enumerate(words) if word.isalpha() or _codes(word)]
         # Of a long prompt, the rarest tokens are kept, wherever they stand.
@@ -52,7 +55,10 @@ class Meaning:
         """Their cosines with the whole query, and with its focus."""
         self.tokens = np.empty((0, len(self._words)), np.float32)
         """For each token of the query, its best match among the passage's tokens."""
-        self.disregard(())
+        self.shares = self._shares(ignored)
+        """How much each of the query's tokens counts."""
+        self._focus = self._focused()
+        self._both = np.array([embedding.vector, self._focus]) * gain.vector
 
     @property
     def has_tokens(self) -> bool:
@@ -64,38 +70,25 @@ class Meaning:
         """What to search for, in the stored form."""
         return _bytes(self._embedding.vector + self._focus)
 
-    def disregard(self, terms: Collection[int]) -> None:
-        """Weigh the tokens by rarity and emphasis, and these terms at nothing. Precedes `add`."""
-        rarities = [
-            max((self._rarity.of(code) for code in _codes(word) if code not in terms), default=0)
-            / self._words.count(word) ** 0.5  # The pieces of a word share its weight.
-            * self._embedding.emphasis[at] ** _EMPHASIS
-            for at, word in zip(self._kept, self._words, strict=True)
-        ]
-        self.shares = shares_of(np.array(rarities, np.float32))
-        """How much each of the query's tokens counts."""
-        self._focus = self._embedding.vector
-        if self._words and (tokens := self._embedding.tokens) is not None:
-            # The query's vector, as if it had been pooled by those shares and not evenly.
-            even = tokens.mean(axis=0)
-            shift = self.shares @ tokens[self._kept] - even
-            self._focus = unit(self._focus * np.linalg.norm(even) + shift)
-
-    def add(self, stored: Sequence[Encoded | None], held: Sequence[frozenset[int]]) -> None:
+    def add(
+        self,
+        vectors: Sequence[bytes | None],
+        signs: Sequence[bytes | None],
+        held: Sequence[frozenset[int]],
+    ) -> None:
         """Compare more passages. One that has no vector yet is judged by the terms it holds."""
         blank = bytes(self.units.shape[1])
-        units = self._units_of([one.vector if one else blank for one in stored])
-        both = np.array([self._embedding.vector, self._focus]) * self._gain.vector
-        cosines = np.stack([dots(units, vector) for vector in both], axis=1)
-        tokens = np.empty((len(stored), len(self._words)), np.float32)
-        signs = {row: one.signs for row, one in enumerate(stored) if one and one.signs}
-        if signs and self._words:
-            tokens[list(signs)] = self._token_matches(signs.values())
-        for row, terms in enumerate(held):
-            if stored[row] is None:
-                cosines[row] = np.interp(self._rarity.share(terms), (0, 1), _GUESSED_COSINE)
-            if row not in signs and self._words:
-                tokens[row] = [_GUESSED_TOKEN[not terms.isdisjoint(_codes(w))] for w in self._words]
+        units = self._units_of([vector or blank for vector in vectors])
+        cosines = np.einsum("ij,kj->ik", units, self._both)
+        for row in _gaps(vectors):
+            cosines[row] = np.interp(self._rarity.share(held[row]), (0, 1), _GUESSED_COSINE)
+        tokens = np.empty((len(held), len(self._words)), np.float32)
+        if self._words:
+            if present := {row: blob for row, blob in enumerate(signs) if blob}:
+                tokens[list(present)] = self._token_matches(present.values())
+            for row in _gaps(signs):
+                found = (not held[row].isdisjoint(_codes(word)) for word in self._words)
+                tokens[row] = [_GUESSED_TOKEN[is_held] for is_held in found]
         self.units = np.vstack([self.units, units])
         self.cosines = np.vstack([self.cosines, cosines])
         self.tokens = np.vstack([self.tokens, tokens])
@@ -111,6 +104,24 @@ class Meaning:
         ).tolist()
         return blend
 
+    def _shares(self, ignored: Collection[int]) -> Floats:
+        """Weigh the tokens by rarity and emphasis, and the ignored terms at nothing."""
+        rarities = [
+            max((self._rarity.of(code) for code in _codes(word) if code not in ignored), default=0)
+            / self._words.count(word) ** 0.5  # The pieces of a word share its weight.
+            * self._embedding.emphasis[at] ** _EMPHASIS
+            for at, word in zip(self._kept, self._words, strict=True)
+        ]
+        return shares_of(np.array(rarities, np.float32))
+
+    def _focused(self) -> Floats:
+        """The query's vector, as if it had been pooled by those shares and not evenly."""
+        vector, tokens = self._embedding.vector, self._embedding.tokens
+        if not self._words or tokens is None:
+            return vector
+        even = tokens.mean(axis=0)
+        return unit(vector * np.linalg.norm(even) + (self.shares @ tokens[self._kept] - even))
+
     def _units_of(self, vectors: Collection[bytes]) -> Floats:
         """Stored vectors, at unit length."""
         shape = (len(vectors), self.units.shape[1])
@@ -119,18 +130,31 @@ class Meaning:
         return rows
 
     def _token_matches(self, signs: Collection[bytes]) -> Floats:
+        asked, step, sums, width = self._quantised
+        row_bytes = -(-width // 8)
+        packed = np.frombuffer(b"".join(signs), np.uint8).reshape(-1, row_bytes)
+        products = np.empty((len(packed), len(sums)), np.int32)
+        for start in range(0, len(packed), _UNPACKED_AT_ONCE):
+            part = slice(start, start + _UNPACKED_AT_ONCE)
+            bits = np.unpackbits(packed[part], axis=1, count=width).view(np.int8)
+            products[part] = numkong.dots_packed(bits, asked)
+        starts = np.cumsum([0, *map(len, signs)])[:-1] // row_bytes
+        best: Floats = step * (2 * np.maximum.reduceat(products, starts) - sums)
+        return best
+
+    @cached_property
+    def _quantised(self) -> tuple[numkong.PackedMatrix, float, Floats, int]:
+        """The query's tokens in whole numbers, with their unit, their sums and their width."""
         assert self._embedding.tokens is not None
         asked = self._embedding.tokens[self._kept, :SIGN_BITS]
         asked = asked * (self._gain.tokens / np.abs(asked).sum(axis=1, keepdims=True))
-        step, width = np.abs(asked).max() / 127, asked.shape[1]
+        step = np.abs(asked).max() / 127
         whole = np.rint(asked / step).astype(np.int8)
-        row_bytes = -(-width // 8)
-        packed = np.frombuffer(b"".join(signs), np.uint8).reshape(-1, row_bytes)
-        bits = np.unpackbits(packed, axis=1, count=width).view(np.int8)
-        products = np.asarray(numkong.dots_packed(bits, numkong.dots_pack(whole, dtype="int8")))
-        starts = np.cumsum([0, *(len(blob) // row_bytes for blob in signs)])[:-1]
-        best: Floats = step * (2 * np.maximum.reduceat(products, starts) - whole.sum(1, np.float32))
-        return best
+        return numkong.dots_pack(whole, dtype="int8"), step, whole.sum(1, np.float32), len(whole.T)
+
+
+def _gaps(blobs: Sequence[bytes | None]) -> list[int]:
+    return [] if all(blobs) else [row for row, blob in enumerate(blobs) if not blob]
 
 
 def dots(rows: Floats, vector: Floats) -> Floats:

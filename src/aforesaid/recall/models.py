@@ -39,13 +39,14 @@ class Models:
 
 def read(tx: Transaction, settings: Settings) -> Models:
     """A model chosen for the vault comes first, then a setting, then the one used so far."""
-    current, code = properties.get(tx, _CURRENT), properties.get(tx, _CODE)
+    stored = properties.some(tx, (_CHOSEN, _CURRENT, _CODE, _PREVIOUS))
+    current, code = stored.get(_CURRENT), stored.get(_CODE)
     configured = settings.model if settings.model != catalogue.DEFAULT else None
     return Models(
-        wanted=properties.get(tx, _CHOSEN) or configured or current or catalogue.DEFAULT,
+        wanted=stored.get(_CHOSEN) or configured or current or catalogue.DEFAULT,
         current=current,
         code=int(code) if code else None,
-        previous=properties.get(tx, _PREVIOUS),
+        previous=stored.get(_PREVIOUS),
     )
 
 

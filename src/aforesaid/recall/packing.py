@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from aforesaid.inject import Block, Section
 from aforesaid.memory import Hit, Memory
 from aforesaid.recall import relations
-from aforesaid.recall.candidates import Pool, is_reply
+from aforesaid.recall.candidates import Pool
 from aforesaid.recall.quoting import EXCERPT_CHARS, Quoter
 from aforesaid.recall.rank import Ranked
 
@@ -93,7 +93,7 @@ class Packer:
     def _is_redundant(self, entry: Ranked) -> bool:
         text = self._memories[entry.passage.seq].text
         return entry.passage.seq not in self._shown and (
-            (entry.passage.kind == "message" and _plain(text) in self._said)
+            (not entry.passage.is_note and _plain(text) in self._said)
             or any(relations.adds_little(entry.passage, s.passage) for s in self._shown.values())
         )
 
@@ -130,7 +130,7 @@ def _chars(entry: Ranked) -> int:
 def _request_of(entry: Ranked, ranked: Sequence[Ranked]) -> list[Ranked]:
     """The message that a reply answers, if this is a reply."""
     reply = entry.passage
-    if not is_reply(reply) or reply.place is None:
+    if not reply.is_reply or reply.place is None:
         return []
     before = (reply.thread, reply.place - 1)
     return [other for other in ranked if (other.passage.thread, other.passage.place) == before]

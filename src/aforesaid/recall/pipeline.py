@@ -1,18 +1,17 @@
 """The one path from a prompt to memories: understand, gather, rank, gate, pack."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from aforesaid.errors import UnavailableError
 from aforesaid.inject import BYTES_PER_TOKEN, Block
 from aforesaid.memory import Hit, Hits, Memory, Recall
-from aforesaid.recall import gate, models, packing
-from aforesaid.recall.candidates import Pool, rarity_of
-from aforesaid.recall.query import Query, Rarity, understand
+from aforesaid.recall import gate, packing
+from aforesaid.recall.candidates import Pool
+from aforesaid.recall.query import understand
 from aforesaid.recall.quoting import Quoter
 from aforesaid.recall.rank import Ranked, rank
+from aforesaid.recall.reading import read_aside
 from aforesaid.recall.relations import in_order
 from aforesaid.recall.request import Request
 from aforesaid.store import memories, vectors
@@ -21,34 +20,21 @@ from aforesaid.store.scope import Scope
 
 if TYPE_CHECKING:
     from aforesaid.core import Core
-    from aforesaid.recall.meaning import Meaning
 
 _CONSIDERED = 50
 
 
-@dataclass(frozen=True, slots=True)
-class _Prepared:
-    """What is worked out before the search's transaction, as it may wait for a model."""
-
-    query: Query
-    rarity: Rarity
-    meaning: "Meaning | None" = None
-    degraded: str | None = None
-
-    def pool(self, tx: Transaction, scope: Scope) -> Pool:
-        return Pool(tx, scope, self.query, self.rarity, self.meaning)
-
-
 def search(core: "Core", scope: Scope, query: str, *, limit: int, now: datetime) -> Hits:
     """The best matches, however weak."""
-    prepared = _prepare(core, scope, understand(query, now=now))
+    understood = understand(query, now=now)
+    reading, degraded = read_aside(core, scope, understood)
     with core.database.read() as tx:
-        pool = prepared.pool(tx, scope)
+        pool = Pool(tx, scope, understood, reading)
         ranked = in_order(pool, rank(pool, limit))[:limit]
         found = _memories(tx, scope, ranked)
     quoter = Quoter(scope, pool.weights)
     hits = Hits(quoter.match(found[entry.passage.seq], entry) for entry in ranked)
-    hits.degraded = prepared.degraded
+    hits.degraded = degraded
     return hits
 
 
@@ -60,9 +46,9 @@ def recall(core: "Core", scope: Scope, request: Request) -> Recall:
     if query.is_chatter:
         packing.add_brief(block, Quoter(scope, {}), request.brief, ())
         return _result(block, gate.CHATTER, None)
-    prepared = _prepare(core, scope, query)
+    reading, degraded = read_aside(core, scope, query)
     with core.database.read() as tx:
-        pool = prepared.pool(tx, scope)
+        pool = Pool(tx, scope, query, reading)
         ranked = in_order(pool, rank(pool, hidden=request.exclude))
         ranked = _unseen(tx, ranked, request, block.hits)
         verdict = gate.judge(pool, ranked)
@@ -71,31 +57,13 @@ def recall(core: "Core", scope: Scope, request: Request) -> Recall:
     quoter = Quoter(scope, pool.weights)
     packing.add_brief(block, quoter, request.brief, matches)
     packing.Packer(block, quoter, pool, found).fill(matches)
-    return _result(block, verdict, prepared.degraded)
+    return _result(block, verdict, degraded)
 
 
 def _result(block: Block, verdict: gate.Verdict, degraded: str | None) -> Recall:
     text = block.render()
     tokens = -(-len(text.encode()) // BYTES_PER_TOKEN)
     return Recall(text=text, hits=block.hits, tokens=tokens, gate=verdict.reason, degraded=degraded)
-
-
-def _prepare(core: "Core", scope: Scope, query: Query) -> _Prepared:
-    with core.database.read() as tx:
-        rarity = rarity_of(tx, scope, query)
-        name = models.read(tx, core.settings).serving
-    if not rarity.passages or not query.text:
-        return _Prepared(query, rarity)
-    try:
-        with core.embedders.using(name, wait=core.settings.embedding == "inline") as embedder:
-            if embedder.english_only and not query.is_english:
-                return _Prepared(query, rarity, degraded="The embedding model reads English only.")
-            [embedding] = embedder.embed([query.text])
-    except UnavailableError as error:
-        return _Prepared(query, rarity, degraded=str(error))
-    from aforesaid.recall.meaning import Meaning
-
-    return _Prepared(query, rarity, Meaning(embedding, embedder, rarity))
 
 
 def _unseen(

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from operator import mul
 
-from aforesaid.recall.candidates import Candidate, Pool, is_reply
+from aforesaid.recall.candidates import Candidate, Pool
 from aforesaid.recall.signals import Columns, signals_of
 from aforesaid.recall.weights import RANKING
 from aforesaid.store.passages import Passage
@@ -34,7 +34,7 @@ def rank(pool: Pool, at_least: int = 0, hidden: Collection[str] = ()) -> list[Ra
     if not pool.candidates:
         return []
     leading = [one.passage for _, one in sorted(_best_passages(pool), key=lambda best: -best[0])]
-    leading = leading[:_WIDENED_REPLIES] + [p for p in leading[:_WIDENED] if not is_reply(p)]
+    leading = leading[:_WIDENED_REPLIES] + [p for p in leading[:_WIDENED] if not p.is_reply]
     pool.widen({passage.seq for passage in leading})
     matches, messages = zip(*_best_passages(pool), strict=True)
     columns = signals_of(pool, messages, matches)

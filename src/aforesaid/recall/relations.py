@@ -6,7 +6,7 @@ from functools import lru_cache
 from math import inf
 
 from aforesaid.recall import traits
-from aforesaid.recall.candidates import Pool, is_reply
+from aforesaid.recall.candidates import Pool
 from aforesaid.recall.rank import Ranked
 from aforesaid.store.passages import Passage, unpack
 
@@ -33,7 +33,7 @@ def in_order(pool: Pool, ranked: Sequence[Ranked]) -> list[Ranked]:
             is_as_timely = newer.signal("said_near") >= entry.signal("said_near")
             if is_as_timely and 0 <= entry.score - newer.score < _NEAR_TIE:
                 newer.score = entry.score + _STEP
-    _lift_origins([entry for entry in head if is_reply(entry.passage)], distinct)
+    _lift_origins([entry for entry in head if entry.passage.is_reply], distinct)
     # That the same was asked before says nothing by itself.
     if asked_before := [entry for entry in head if _is_the_prompt(pool, entry.passage)]:
         best = max((entry.score for entry in distinct if entry not in asked_before), default=inf)
@@ -55,7 +55,7 @@ def _lift_origins(replies: Sequence[Ranked], ranked: Sequence[Ranked]) -> None:
 
 def adds_little(later: Passage, shown: Passage) -> bool:
     """Whether a reply is an echo of something shown, with hardly a word of its own."""
-    if not is_reply(later) or not _is_statement(shown) or later.traits & traits.COUNTS:
+    if not later.is_reply or not _is_statement(shown) or later.traits & traits.COUNTS:
         return False
     said, stated = _terms(later.packed_terms), _terms(shown.packed_terms)
     return len(said - stated) <= _OWN_WORDS and _repeats(said, stated)
@@ -90,7 +90,7 @@ def _may_revise(new: Passage, old: Passage) -> bool:
     return (
         _precedes(old, new)
         and new.speaker == old.speaker
-        and is_reply(new) <= is_reply(old)
+        and new.is_reply <= old.is_reply
         and bool(new.traits & traits.STATES or new.traits & traits.CHANGES)
     )
 
@@ -109,7 +109,7 @@ def _is_the_prompt(pool: Pool, passage: Passage) -> bool:
 
 
 def _is_statement(passage: Passage) -> bool:
-    return not is_reply(passage) and not passage.traits & traits.ASKS
+    return not passage.is_reply and not passage.traits & traits.ASKS
 
 
 def _is_same_matter(pool: Pool, old: Passage, new: Passage) -> bool:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from aforesaid.moments import from_micros
 from aforesaid.recall import analyser, traits
-from aforesaid.recall.candidates import Candidate, Pool, is_reply
+from aforesaid.recall.candidates import Candidate, Pool
 from aforesaid.recall.query import Query
 from aforesaid.store.passages import Passage
 
@@ -39,7 +39,8 @@ _TRAITS = {
 def signals_of(pool: Pool, messages: Sequence[Candidate], matches: Sequence[float]) -> Columns:
     """The signals of messages, each given by its best passage and how well that matches."""
     passages = [message.passage for message in messages]
-    neighbours, sessions = _neighbours(passages), _sessions(passages)
+    sessions = _sessions(passages)
+    neighbours = _neighbours(passages, sessions)
     columns = _wording(pool, messages, neighbours, sessions)
     columns |= _conversation(pool.query, passages, matches, neighbours)
     columns |= _manner(pool.query, passages)
@@ -52,14 +53,11 @@ def signals_of(pool: Pool, messages: Sequence[Candidate], matches: Sequence[floa
     return columns | _dates(pool.query, passages)
 
 
-def _neighbours(passages: Sequence[Passage]) -> _Neighbours:
-    at = {(p.thread, p.place): i for i, p in enumerate(passages) if p.place is not None}
-    return {
-        offset: [
-            -1 if p.place is None else at.get((p.thread, p.place + offset), -1) for p in passages
-        ]
-        for offset in _OFFSETS
-    }
+def _neighbours(passages: Sequence[Passage], sessions: Sequence[int]) -> _Neighbours:
+    """For each offset, the position of the message that far from each; -1 if it is not here."""
+    spots = [(s << 32) + (p.place or 0) for s, p in zip(sessions, passages, strict=True)]
+    at = {spot: i for i, spot in enumerate(spots)}.get
+    return {offset: [at(spot + offset, -1) for spot in spots] for offset in _OFFSETS}
 
 
 def _sessions(passages: Sequence[Passage]) -> list[int]:
@@ -74,7 +72,6 @@ def _wording(
     names = pool.name_terms
     weights = {code: weight for code, weight in pool.weights.items() if code not in names}
     total = sum(weights.values()) or 1.0
-    exact = {analyser.code(term) for term in pool.query.identifiers}
 
     @cache
     def share(held: frozenset[int]) -> float:
@@ -83,17 +80,20 @@ def _wording(
     held = [*(message.held for message in messages), frozenset()]
     in_session = held.copy()
     for session, own in zip(sessions, held, strict=False):
-        in_session[session] |= own
+        if not own <= in_session[session]:
+            in_session[session] |= own
     words = [share(message.held) for message in messages]
     around = zip(held, *(neighbours[offset] for offset in (-2, -1, 1)), strict=False)
     lengths = [len(m.passage.packed_terms) / 4 / (pool.rarity.mean_terms or 1) for m in messages]
-    return {
+    columns = {
         "words": words,
         "words_dense": [w / (0.6 + 0.4 * n) for w, n in zip(words, lengths, strict=True)],
         "words_around": [share(own.union(held[a], held[b], held[c])) for own, a, b, c in around],
         "words_session": [share(in_session[session]) for session in sessions],
-        "identifier": [len(exact & message.held) / (len(exact) or 1) for message in messages],
     }
+    if exact := set(map(analyser.code, pool.query.identifiers)):
+        columns["identifier"] = [len(exact & message.held) / len(exact) for message in messages]
+    return columns
 
 
 def _meaning(
@@ -121,8 +121,8 @@ def _conversation(
 ) -> Columns:
     """What a message gains from the one before it, and what it is to be an assistant's reply."""
     typical = sorted(matches)[len(matches) // 2]
-    lead = [*(max(0.0, match - typical) for match in matches), 0.0]
-    replies = [float(is_reply(passage)) for passage in passages]
+    lead = [*(match - typical if match > typical else 0.0 for match in matches), 0.0]
+    replies = [float(passage.is_reply) for passage in passages]
     asked = [lead[i] * bool(passages[i].traits & traits.ASKS) for i in neighbours[-1]]
     columns = {
         "answers": [value * (1 - reply) for value, reply in zip(asked, replies, strict=True)],
@@ -147,19 +147,16 @@ def _conversation(
 def _manner(query: Query, passages: Sequence[Passage]) -> Columns:
     # A note is a conclusion that somebody chose to keep, so it counts as a telling message does.
     noted = traits.PERSONAL
-    own = [
-        (p.traits if p.kind == "message" else p.traits | noted) * (not is_reply(p))
-        for p in passages
-    ]
+    own = [0 if p.is_reply else p.traits | noted * p.is_note for p in passages]
     columns = {
-        name: [float(bits & trait > 0) for bits in own]
+        name: [1.0 if bits & trait else 0.0 for bits in own]
         for name, (trait, cue) in _TRAITS.items()
         if cue is None or cue in query.cues
     }
     return columns | {
         "novelty": [passage.novelty / 100 for passage in passages],
         "opens": [float(not passage.place) for passage in passages],
-        "deep": [math.log1p(min(passage.start, 3000) / 600) for passage in passages],
+        "deep": [math.log1p(min(p.start, 3000) / 600) if p.start else 0.0 for p in passages],
     }
 
 

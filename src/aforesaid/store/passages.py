@@ -15,7 +15,9 @@ PREFERS = 16
 """A bit of `traits` that the store keeps an index of: a taste, a habit or a constraint."""
 
 COLUMNS = """p.id, p.seq, p.start, p.stop, p.traits, p.novelty, p.first_day, p.last_day,
-    p.terms, m.id, m.kind, m.origin, m.speaker, m.thread, m.place, m.said_at, m.mark"""
+    p.terms, m.id, m.kind <> 'message',
+    m.kind = 'message' AND m.origin = 'model' AND m.speaker IS NULL,
+    m.speaker, m.thread, m.place, m.said_at, m.mark"""
 """A `Passage`, from `passages p` and `memories m`."""
 
 
@@ -45,8 +47,9 @@ class Passage(NamedTuple):
     last_day: int | None
     packed_terms: bytes
     memory_id: str
-    kind: str
-    origin: str
+    is_note: bool
+    is_reply: bool
+    """Whether an assistant said it, as against a person or a named party to a chat."""
     speaker: str | None
     thread: int
     place: int | None
@@ -198,13 +201,20 @@ def tastes(tx: Transaction, scope: Scope, limit: int) -> list[Passage]:
 
 
 def around(
-    tx: Transaction, scope: Scope, seqs: Collection[int], *, reach: int, within_chars: int
+    tx: Transaction,
+    scope: Scope,
+    seqs: Collection[int],
+    *,
+    reach: int,
+    within_chars: int,
+    known: Collection[int],
 ) -> list[Passage]:
-    """The opening passages of the messages up to `reach` places from these, themselves included."""
+    """The opening passages of the messages up to `reach` places from these, bar the `known`."""
     where, params = scope.where()
     rows = tx.rows(
         f"""SELECT {COLUMNS} FROM passages p CROSS JOIN memories m
-            WHERE p.vault = :vault AND p.start < :within_chars AND m.seq = p.seq AND {where}
+            WHERE p.vault = :vault AND p.id NOT IN :known AND p.start < :within_chars
+            AND m.seq = p.seq AND {where}
             AND p.seq IN (
                 SELECT near.seq FROM memories seed CROSS JOIN memories near
                 WHERE seed.vault = :vault AND seed.seq IN :seqs AND near.thread = seed.thread
@@ -213,6 +223,7 @@ def around(
         seqs=seqs,
         reach=reach,
         within_chars=within_chars,
+        known=known,
         **params,
     )
     return from_rows(rows)

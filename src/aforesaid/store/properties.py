@@ -1,6 +1,7 @@
 """A vault's own named values: its policy, its salt, its model."""
 
 import os
+from collections.abc import Collection
 from functools import lru_cache
 
 from aforesaid.policy import Policy
@@ -14,6 +15,12 @@ def get(tx: Transaction, name: str) -> str | None:
     sql = "SELECT value FROM properties WHERE vault = :vault AND name = :name"
     value: str | None = tx.value(sql, name=name)
     return value
+
+
+def some(tx: Transaction, names: Collection[str]) -> dict[str, str]:
+    """Those of these values that are set."""
+    sql = "SELECT name, value FROM properties WHERE vault = :vault AND name IN :names"
+    return dict(tx.rows(sql, names=names))
 
 
 def put(tx: Transaction, name: str, value: str) -> None:

@@ -1,6 +1,6 @@
 """The vectors of passages, and the queue of those that have none yet."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from aforesaid.store.database import Transaction
@@ -121,8 +121,10 @@ def drop_others(tx: Transaction, model: int, limit: int) -> int:
     return len(rows)
 
 
-def of_passages(tx: Transaction, model: int, ids: Collection[int]) -> dict[int, Encoded]:
-    """The embeddings that a model made of these passages."""
+def of_passages(
+    tx: Transaction, model: int, ids: Sequence[int]
+) -> tuple[list[bytes | None], list[bytes | None]]:
+    """The vectors and the token signs that a model made of these passages, in their order."""
     rows = tx.rows(
         """SELECT v.passage, v.vector, s.signs FROM vectors v LEFT JOIN token_signs s
                ON s.vault = v.vault AND s.passage = v.passage AND s.model = v.model
@@ -130,4 +132,5 @@ def of_passages(tx: Transaction, model: int, ids: Collection[int]) -> dict[int, 
         ids=ids,
         model=model,
     )
-    return {id: Encoded(vector, signs or b"") for id, vector, signs in rows}
+    vectors, signs = ({row[0]: row[column] for row in rows} for column in (1, 2))
+    return list(map(vectors.get, ids)), list(map(signs.get, ids))

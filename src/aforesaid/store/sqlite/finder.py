@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 from aforesaid.store import passages
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 _SURPLUSES = (8, 40)
 """Multiples of the limit to try, before asking the database for all that is in scope."""
+_WORTH_LISTING = 10_000
+"""A scope with more passages than this is searched as a wide one is."""
 
 
 class SqliteFinder:
@@ -33,9 +36,13 @@ class SqliteFinder:
         )
         sums: dict[int, float] = {}
         for weight, (listed,) in zip(weights.values(), lists, strict=True):
-            held = dict.fromkeys(json.loads(listed), weight)
-            sums |= held | {id: sums[id] + weight for id in sums.keys() & held.keys()}
-        best = sorted(sorted(sums, reverse=True), key=sums.__getitem__, reverse=True)
+            ids = json.loads(listed)
+            raised = {id: sums[id] + weight for id in sums.keys() & ids}
+            sums.update(zip(ids, repeat(weight)))
+            sums.update(raised)
+        few = _few_in_scope(tx, scope, len(sums))
+        held = sums.keys() if few is None else sums.keys() & few
+        best = sorted(sorted(held, reverse=True), key=sums.__getitem__, reverse=True)
         return _first_in_scope(tx, scope, best, limit)
 
     def by_vector(
@@ -48,13 +55,14 @@ class SqliteFinder:
             self._cache = VectorCache()
         if not (scan := self._cache.scan(tx, scope.partition, model, vector)):
             return []
-        for surplus in () if scope.is_narrow else _SURPLUSES:
-            best = scan.nearest(limit * surplus)
-            found = _first_in_scope(tx, scope, best, limit)
-            if len(found) >= limit // 4 or len(best) < limit * surplus:
-                return found
-        best = scan.nearest(limit * _SURPLUSES[0], _all_in_scope(tx, scope))
-        return _first_in_scope(tx, scope, best, limit)
+        if (among := _few_in_scope(tx, scope, _WORTH_LISTING)) is None:
+            for surplus in _SURPLUSES:
+                best = scan.nearest(limit * surplus)
+                found = _first_in_scope(tx, scope, best, limit)
+                if len(found) >= limit // 4 or len(best) < limit * surplus:
+                    return found
+            among = _in_scope(tx, scope)
+        return _first_in_scope(tx, scope, scan.nearest(limit * _SURPLUSES[0], among), limit)
 
     def add_terms(
         self, tx: Transaction, partition: int, terms: Mapping[int, Collection[int]]
@@ -89,11 +97,20 @@ def _first_in_scope(tx: Transaction, scope: Scope, ids: Sequence[int], limit: in
     return passages.from_rows(rows)
 
 
-def _all_in_scope(tx: Transaction, scope: Scope) -> list[int]:
+def _few_in_scope(tx: Transaction, scope: Scope, most: int) -> list[int] | None:
+    """All that a narrow scope holds, if that is no more than `most` passages."""
+    if scope.is_narrow and len(ids := _in_scope(tx, scope, most + 1)) <= most:
+        return ids
+    return None
+
+
+def _in_scope(tx: Transaction, scope: Scope, limit: int = -1) -> list[int]:
     where, params = scope.where()
     listed = tx.value(
-        f"""SELECT json_group_array(p.id) FROM memories m CROSS JOIN passages p
-            WHERE p.seq = m.seq AND {where}""",
+        f"""SELECT json_group_array(id) FROM (
+                SELECT p.id FROM memories m CROSS JOIN passages p
+                WHERE p.seq = m.seq AND {where} LIMIT :limit)""",
+        limit=limit,
         **params,
     )
     return list(json.loads(listed))

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numkong
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +18,8 @@ _READ_ROWS = 8192
 _SCANNED_AT_ONCE = 65_536
 """So many rows of a scan stay in the processor's cache."""
 _SAMPLE_STRIDE = 64
+_RESCORED_ONE_IN = 200
+"""Signs alone miss more in a larger crowd, so the second look takes at least this share of it."""
 
 
 class Scan:
@@ -32,16 +35,19 @@ class Scan:
                 self._distances[part] += np.bitwise_count(stored[part] ^ word)
 
     def nearest(self, count: int, among: Sequence[int] | None = None) -> list[int]:
-        """The passages whose signs differ least, ordered by their product with the whole vector."""
+        """Of the passages whose signs differ least, those that best fit the whole vector."""
         if among is None:
-            rows = _smallest(self._distances, count)
+            rows = _smallest(self._distances, max(count, len(self._ids) // _RESCORED_ONE_IN))
         else:
             rows = np.flatnonzero(np.isin(self._ids, among))
-            rows = rows[_smallest(self._distances[rows], count)]
+            rows = rows[_smallest(self._distances[rows], max(count, len(rows) // _RESCORED_ONE_IN))]
+        if not len(rows):
+            return []
         packed = np.ascontiguousarray(self._words[:, rows].T).view(np.uint8)
-        bits = np.unpackbits(packed, axis=1, count=len(self._vector))
-        products = np.einsum("ij,j->i", bits, self._vector, dtype=np.int32)
-        ids: list[int] = self._ids[rows[np.argsort(-products, kind="stable")]].tolist()
+        bits = np.unpackbits(packed, axis=1, count=len(self._vector)).view(np.int8)
+        asked = numkong.dots_pack(self._vector[None], dtype="int8")
+        products = np.asarray(numkong.dots_packed(bits, asked))[:, 0]
+        ids: list[int] = self._ids[rows[np.argsort(-products, kind="stable")[:count]]].tolist()
         return ids
 
 

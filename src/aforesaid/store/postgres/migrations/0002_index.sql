@@ -53,7 +53,6 @@ CREATE TABLE vectors (
     vector       BYTEA NOT NULL,
     PRIMARY KEY (vault, passage, model)
 );
-CREATE INDEX vectors_by_partition ON vectors (vault, partition_id, model, id);
 
 CREATE TABLE token_signs (
     vault   TEXT COLLATE "C" NOT NULL,
