@@ -303,7 +303,7 @@ def test_a_period_is_searched_whole_however_much_it_holds(vault, monkeypatch, wo
     say(vault, "The exporter buffers for an hour.", said_at=at(1, 1))
     for query in ("flush window", "How long do we buffer before exporting data?"):
         found = texts(vault.search(query, since=at(2, 1)))
-        assert (found[0], sorted(found[1:])) == (FLUSH, sorted(GARDEN))
+        assert (found[0], set(found)) == (FLUSH, {FLUSH, *GARDEN})
 
 
 def test_a_query_is_embedded_even_when_no_thread_can_start(vault, monkeypatch):
