@@ -4,13 +4,14 @@
     python -m benchmarks.scale loss VAULT SET...
 
 `tenant` times one user of a vault of many, beside the same user alone in a vault. `loss` adds
-evaluation sets to a vault of one user, and compares r@10 under our scan of sign bits with r@10
+evaluation sets to a vault of one user, and compares r@10 under our scan of sketches with r@10
 under an exact scan of the whole vectors.
 """
 
 import argparse
 import shutil
 import statistics
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -72,7 +73,7 @@ class ExactScan:
 
 
 def loss(large: Path, sources: list[str], scratch: Path) -> None:
-    haystack = sizes.merged(one for source in sources for one in data.haystacks(source))
+    haystack = sizes.merged((one for name in sources for one in data.haystacks(name)), sys.maxsize)
     asked = list(data.questions(haystack))
     with aforesaid.open(shutil.copy(large, scratch)) as vault:
         data.store(vault, haystack)

@@ -6,7 +6,6 @@ from benchmarks.quality import data
 
 _SMALL_VAULTS = 4
 _REPEATS = 25
-_QUESTIONS_A_HAYSTACK = 12
 
 
 def small(haystack):
@@ -35,7 +34,7 @@ def repetitive(haystack):
     return haystack | {"sessions": sessions + again * (_REPEATS - 1)}
 
 
-def merged(haystacks):
+def merged(haystacks, questions_each=12):
     """All the histories as one person's, with some of the questions on each."""
     sessions, questions, chance = [], [], random.Random(0)
     for number, haystack in enumerate(haystacks):
@@ -43,7 +42,7 @@ def merged(haystacks):
             messages = [m | {"id": f"{number}/{m['id']}"} for m in session["messages"]]
             sessions.append(session | {"id": f"{number}/{session['id']}", "messages": messages})
         asked = haystack["questions"]
-        for question in chance.sample(asked, min(_QUESTIONS_A_HAYSTACK, len(asked))):
+        for question in chance.sample(asked, min(questions_each, len(asked))):
             labels = ("evidence", "evidence_sessions")
             questions.append(
                 question | {k: [f"{number}/{id}" for id in question[k]] for k in labels}

@@ -1,4 +1,4 @@
-"""The scan of sign bits, against the plain arithmetic that it stands for."""
+"""The scan of sketches, against the plain arithmetic that it stands for."""
 
 import numpy as np
 from hypothesis import given, settings
@@ -15,7 +15,7 @@ from aforesaid.store.sqlite import nearest
     count=st.integers(1, 300),
     is_narrow=st.booleans(),
 )
-def test_a_scan_finds_the_closest_signs_and_orders_them_by_the_whole_vector(
+def test_a_scan_finds_the_closest_signs_and_keeps_the_best_on_four_levels(
     seed, stored, dimensions, count, is_narrow
 ):
     chance = np.random.default_rng(seed)
@@ -29,5 +29,7 @@ def test_a_scan_finds_the_closest_signs_and_orders_them_by_the_whole_vector(
 
     distances = ((vectors > 0) != (asked > 0)).sum(axis=1)
     closest = among[np.lexsort((-among, distances[among]))[: max(count, len(among) // 200)]]
-    products = (vectors[closest] > 0) @ asked.astype(int)
+    sizes = np.abs(vectors[closest])
+    is_large = sizes > np.minimum(1.23 * sizes.sum(axis=1, keepdims=True) / dimensions, 126)
+    products = (np.where(vectors[closest] > 0, 1, -1) * np.where(is_large, 3, 1)) @ asked
     assert found == closest[np.argsort(-products, kind="stable")[:count]].tolist()

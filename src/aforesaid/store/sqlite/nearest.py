@@ -1,4 +1,8 @@
-"""Find the nearest passages by scanning the signs of their vectors, kept in memory."""
+"""Find the nearest passages by scanning sketches of their vectors, kept in memory.
+
+A sketch puts each dimension on one of four levels, in two bits, of which the first is its sign.
+The scan compares signs alone, and a second look at the best of them uses both bits.
+"""
 
 import threading
 from collections import OrderedDict
@@ -12,12 +16,14 @@ from numpy.typing import NDArray
 from aforesaid.store import passages
 from aforesaid.store.database import Transaction
 
-_CACHED_ROWS = 3_000_000
-"""Past this, the partitions that were searched longest ago are dropped. A row is 64 bytes."""
+_CACHED_ROWS = 2_000_000
+"""Past this, the partitions that were searched longest ago are dropped. A row is 112 bytes."""
 _READ_ROWS = 8192
 _SCANNED_AT_ONCE = 65_536
 """So many rows of a scan stay in the processor's cache."""
 _SAMPLE_STRIDE = 64
+_LARGE = 1.23
+"""Where the outer levels start, in mean magnitudes: the best cut for a normal variable."""
 _RESCORED_ONE_IN = 200
 """Signs alone miss more in a larger crowd, so the second look takes at least this share of it."""
 
@@ -28,10 +34,10 @@ class Scan:
     def __init__(self, vector: bytes, ids: NDArray[np.int64], words: NDArray[np.uint64]) -> None:
         self._vector, self._ids, self._words = np.frombuffer(vector, np.int8), ids, words
         self._distances = np.zeros(len(ids), np.uint16)
-        own = _words(vector, 1)[:, 0]
+        own = _words(vector, 1)[: len(words) // 2, 0]
         for start in range(0, len(ids), _SCANNED_AT_ONCE):
             part = slice(start, start + _SCANNED_AT_ONCE)
-            for stored, word in zip(words, own, strict=True):
+            for stored, word in zip(words, own, strict=False):
                 self._distances[part] += np.bitwise_count(stored[part] ^ word)
 
     def nearest(self, count: int, among: Sequence[int] | None = None) -> list[int]:
@@ -44,15 +50,16 @@ class Scan:
         if not len(rows):
             return []
         packed = np.ascontiguousarray(self._words[:, rows].T).view(np.uint8)
-        bits = np.unpackbits(packed, axis=1, count=len(self._vector)).view(np.int8)
+        bits = np.unpackbits(packed.reshape(2 * len(rows), -1), axis=1, count=len(self._vector))
         asked = numkong.dots_pack(self._vector[None], dtype="int8")
-        products = np.asarray(numkong.dots_packed(bits, asked))[:, 0]
+        high, low = np.asarray(numkong.dots_packed(bits.view(np.int8), asked)).reshape(-1, 2).T
+        products = 2 * high + low
         ids: list[int] = self._ids[rows[np.argsort(-products, kind="stable")[:count]]].tolist()
         return ids
 
 
 @dataclass(slots=True)
-class _Signs:
+class _Sketches:
     """One partition's vectors from one model: a column each, in the order of storing."""
 
     count: int = 0
@@ -116,38 +123,43 @@ class _Signs:
 
 
 class VectorCache:
-    """The signs of a vault's vectors, by partition, checked against the file on every search."""
+    """The sketches of a vault's vectors, by partition, checked against the file on every search."""
 
     def __init__(self) -> None:
-        self._partitions: OrderedDict[tuple[int, int], _Signs] = OrderedDict()
+        self._partitions: OrderedDict[tuple[int, int], _Sketches] = OrderedDict()
         self._lock = threading.Lock()
 
     def scan(self, tx: Transaction, partition: int, model: int, vector: bytes) -> Scan | None:
         """Compare a vector with the partition's; None if it has none."""
-        signs = self._signs_of(partition, model)
-        with signs.lock:
-            signs.refresh(tx, partition, model)
-            ids, words = signs.keys[1, : signs.count], signs.words[:, : signs.count]
+        kept = self._sketches_of(partition, model)
+        with kept.lock:
+            kept.refresh(tx, partition, model)
+            ids, words = kept.keys[1, : kept.count], kept.words[:, : kept.count]
         return Scan(vector, ids, words) if len(ids) else None
 
-    def _signs_of(self, partition: int, model: int) -> _Signs:
+    def _sketches_of(self, partition: int, model: int) -> _Sketches:
         with self._lock:
             key = (partition, model)
             if key not in self._partitions:
-                rows = sum(signs.count for signs in self._partitions.values())
+                rows = sum(kept.count for kept in self._partitions.values())
                 while rows > _CACHED_ROWS:
                     rows -= self._partitions.popitem(last=False)[1].count
-                self._partitions[key] = _Signs()
+                self._partitions[key] = _Sketches()
             self._partitions.move_to_end(key)
             return self._partitions[key]
 
 
 def _words(vectors: bytes, count: int) -> NDArray[np.uint64]:
-    """The signs of so many vectors, 64 to a word, with a column for each vector."""
-    packed = np.packbits(np.frombuffer(vectors, np.int8).reshape(count, -1) > 0, axis=1)
-    whole = np.zeros((count, -(-packed.shape[1] // 8)), np.uint64)
-    whole.view(np.uint8)[:, : packed.shape[1]] = packed
-    return whole.T
+    """The sketches of so many vectors, a column each: the signs, 64 to a word, then the rest."""
+    values = np.frombuffer(vectors, np.int8).reshape(count, -1)
+    sizes, is_positive = np.abs(values), values > 0
+    cuts = _LARGE * sizes.sum(axis=1, dtype=np.int32, keepdims=True) / values.shape[1]
+    is_large = sizes > cuts.clip(max=126).astype(np.int8)
+    whole = np.zeros((count, 2, -(-values.shape[1] // 64)), np.uint64)
+    for plane, bits in enumerate((is_positive, is_positive == is_large)):
+        packed = np.packbits(bits, axis=1)
+        whole.view(np.uint8)[:, plane, : packed.shape[1]] = packed
+    return whole.reshape(count, -1).T
 
 
 def _smallest(distances: NDArray[np.uint16], count: int) -> NDArray[np.intp]:
