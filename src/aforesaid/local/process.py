@@ -58,6 +58,7 @@ class _Uvicorn(uvicorn.Server):
             app,
             access_log=False,
             log_level="warning",
+            loop="asyncio",  # It carries no streams, so uvloop would only add to its size.
             timeout_graceful_shutdown=3,
             timeout_keep_alive=75,  # Past the time for which clients reuse an idle connection.
             ws="none",
