@@ -10,7 +10,7 @@ import numpy as np
 from aforesaid import moments
 from aforesaid.embed import Embedding
 from aforesaid.recall import gate, pipeline, weights
-from aforesaid.recall.candidates import Pool
+from aforesaid.recall.candidates import gather
 from aforesaid.recall.meaning import Meaning
 from aforesaid.recall.query import understand
 from aforesaid.recall.rank import rank
@@ -72,7 +72,7 @@ def _look(core, query, targets):
         scope = core.scope(tx, None)
     reading, _ = read_aside(core, scope, query)
     with core.database.read() as tx:
-        pool = Pool(tx, scope, query, reading)
+        pool = gather(tx, scope, query, reading)
         ranked = in_order(pool, rank(pool))[:RANKED]
         found = pipeline._memories(tx, scope, ranked) if targets else {}
     names = list(weights.RANKING["tokens"])

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from aforesaid.recall import analyser
-from aforesaid.recall.candidates import Pool
+from aforesaid.recall.pool import Pool
 from aforesaid.recall.query import Rarity
 from aforesaid.recall.rank import Ranked
 from aforesaid.recall.weights import GATE

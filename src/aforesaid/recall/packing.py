@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from aforesaid.inject import Block, Section
 from aforesaid.memory import Hit, Memory
 from aforesaid.recall import relations
-from aforesaid.recall.candidates import Pool
+from aforesaid.recall.pool import Pool
 from aforesaid.recall.quoting import EXCERPT_CHARS, Quoter
 from aforesaid.recall.rank import Ranked
 

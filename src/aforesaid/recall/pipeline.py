@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from aforesaid.inject import BYTES_PER_TOKEN, Block
 from aforesaid.memory import Hit, Hits, Memory, Recall
 from aforesaid.recall import gate, packing
-from aforesaid.recall.candidates import Pool
+from aforesaid.recall.candidates import gather
 from aforesaid.recall.query import understand
 from aforesaid.recall.quoting import Quoter
 from aforesaid.recall.rank import Ranked, rank
@@ -29,8 +29,8 @@ def search(core: "Core", scope: Scope, query: str, *, limit: int, now: datetime)
     understood = understand(query, now=now)
     reading, degraded = read_aside(core, scope, understood)
     with core.database.read() as tx:
-        pool = Pool(tx, scope, understood, reading)
-        ranked = in_order(pool, rank(pool, limit))[:limit]
+        pool = gather(tx, scope, understood, reading, at_least=limit)
+        ranked = in_order(pool, rank(pool))[:limit]
         found = _memories(tx, scope, ranked)
     quoter = Quoter(scope, pool.weights)
     hits = Hits(quoter.match(found[entry.passage.seq], entry) for entry in ranked)
@@ -48,9 +48,8 @@ def recall(core: "Core", scope: Scope, request: Request) -> Recall:
         return _result(block, gate.CHATTER, None)
     reading, degraded = read_aside(core, scope, query)
     with core.database.read() as tx:
-        pool = Pool(tx, scope, query, reading)
-        ranked = in_order(pool, rank(pool, hidden=request.exclude))
-        ranked = _unseen(tx, ranked, request, block.hits)
+        pool = gather(tx, scope, query, reading, hidden=request.exclude)
+        ranked = _unseen(tx, in_order(pool, rank(pool)), request, block.hits)
         verdict = gate.judge(pool, ranked)
         matches = ranked if verdict.is_open else []
         found = _memories(tx, scope, matches)

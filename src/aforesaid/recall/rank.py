@@ -4,13 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from operator import mul
 
-from aforesaid.recall.candidates import Candidate, Pool
+from aforesaid.recall.pool import Pool
 from aforesaid.recall.signals import Columns, signals_of
 from aforesaid.recall.weights import RANKING
 from aforesaid.store.passages import Passage
-
-_WIDENED, _WIDENED_REPLIES = 55, 15
-"""How far down the seeds a message brings its neighbours along, and how far a reply does."""
 
 
 @dataclass(slots=True, eq=False)
@@ -28,15 +25,11 @@ class Ranked:
         return self.columns[name][self.row] if name in self.columns else 0.0
 
 
-def rank(pool: Pool, at_least: int = 0, hidden: Collection[str] = ()) -> list[Ranked]:
-    """Fill the pool and return its memories, best first."""
-    pool.seed(at_least, hidden)
+def rank(pool: Pool) -> list[Ranked]:
+    """The pool's memories, best first."""
     if not pool.candidates:
         return []
-    leading = [one.passage for _, one in sorted(_best_passages(pool), key=lambda best: -best[0])]
-    leading = leading[:_WIDENED_REPLIES] + [p for p in leading[:_WIDENED] if not p.is_reply]
-    pool.widen({passage.seq for passage in leading})
-    matches, messages = zip(*_best_passages(pool), strict=True)
+    matches, messages = zip(*pool.best_of_each(), strict=True)
     columns = signals_of(pool, messages, matches)
     weights = _weights(pool, columns)
     ranked = [
@@ -51,13 +44,3 @@ def _weights(pool: Pool, names: Collection[str]) -> list[float]:
     fitted = RANKING[pool.mode]
     other = fitted if pool.query.is_english else RANKING["keywords"]
     return [(fitted.get(name, 0.0) + other.get(name, 0.0)) / 2 for name in names]
-
-
-def _best_passages(pool: Pool) -> Collection[tuple[float, Candidate]]:
-    """For each memory, the passage that stands for it, and how well that matches by itself."""
-    best: dict[int, tuple[float, Candidate]] = {}
-    for match, candidate in zip(pool.matches(), pool.candidates.values(), strict=True):
-        seq = candidate.passage.seq
-        if seq not in best or match > best[seq][0]:
-            best[seq] = match, candidate
-    return best.values()

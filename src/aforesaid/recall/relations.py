@@ -6,7 +6,7 @@ from functools import lru_cache
 from math import inf
 
 from aforesaid.recall import traits
-from aforesaid.recall.candidates import Pool
+from aforesaid.recall.pool import Pool
 from aforesaid.recall.rank import Ranked
 from aforesaid.store.passages import Passage, unpack
 

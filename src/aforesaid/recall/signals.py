@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from aforesaid.moments import from_micros
 from aforesaid.recall import analyser, traits
-from aforesaid.recall.candidates import Candidate, Pool
+from aforesaid.recall.pool import Candidate, Pool
 from aforesaid.recall.query import Query
 from aforesaid.store.passages import Passage
 
