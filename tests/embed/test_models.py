@@ -86,6 +86,20 @@ def test_with_no_model_and_no_network_keywords_work_and_vectors_come_later(tmp_p
         assert texts(vault.recall(PARAPHRASE).hits) == [FACT]
 
 
+def test_running_the_model_leaves_no_device_id_or_report(tmp_path, model_copy):
+    (home := tmp_path / "empty").mkdir()
+    script = (
+        "import aforesaid, sys\n"
+        "with aforesaid.open(sys.argv[1]) as vault:\n"
+        f"    vault.remember({FACT!r})\n"
+        f"    print(len(vault.recall({PARAPHRASE!r}).hits))"
+    )
+    env = {"HOME": home, "AFORESAID_HOME": tmp_path / "ours", "AFORESAID_MODEL": model_copy}
+    command = [sys.executable, "-c", script, tmp_path / "v.db"]
+    assert subprocess.check_output(command, env=env, text=True) == "1\n"
+    assert list(home.rglob("*")) == []
+
+
 def test_keyword_recall_imports_no_heavy_library(tmp_path, open_vault):
     with open_vault() as vault:
         fill(vault)
