@@ -1,6 +1,7 @@
 """Opening a database as a vault, and all that must be let go when it closes."""
 
 import logging
+import operator
 import threading
 import weakref
 from collections.abc import Callable
@@ -21,7 +22,10 @@ log = logging.getLogger("aforesaid")
 
 
 class Runtime:
-    """Owns a database and its worker. They are released on `close`, or when nobody holds this."""
+    """Owns a database and its worker. They are released on `close`.
+
+    When nobody holds this any more, `close` is passed to `when_dropped`, which by default calls it.
+    """
 
     def __init__(
         self,
@@ -30,13 +34,16 @@ class Runtime:
         clock: Callable[[], datetime],
         surface: str,
         before_erasing: Callable[[Any], object] = lambda vault: None,
+        *,
+        when_dropped: Callable[[Callable[[], object]], object] = operator.call,
+        embedders: Embedders | None = None,
     ) -> None:
         try:
             self.core = Core(
                 database=database,
                 settings=settings,
                 clock=clock,
-                embedders=Embedders(settings),
+                embedders=embedders or Embedders(settings),
                 salt=_salt(database),
                 surface=surface,
             )
@@ -47,7 +54,9 @@ class Runtime:
         """Given the vault, brings in what is still on its way there, so that it can be erased."""
         self.worker = Worker(self.core)
         self.distiller = Worker(replace(self.core, wake=threading.Event()), DISTILLING)
-        self.close = weakref.finalize(self, _shut_down, self.core, self.worker, self.distiller)
+        parts = self.core, self.worker, self.distiller
+        self.close = weakref.finalize(self.worker, _shut_down, *parts)  # It runs only once.
+        weakref.finalize(self, when_dropped, self.close)
         # A script may end before the worker's first round, and be all that opens the vault. A hook
         # has no time to spare, and starts a server.
         if settings.embedding != "background" and surface != "hook":

@@ -48,6 +48,11 @@ def is_endpoint(name: str) -> bool:
     return name.startswith(("http://", "https://"))
 
 
+def short_name(name: str) -> str:
+    """A model's name, without the folder or the address that it is at."""
+    return name.partition("#")[2] if is_endpoint(name) else os.path.basename(name)
+
+
 def resolve(name: str) -> str:
     """The form of a model's name that means the same from any folder; an error if it is none."""
     if name in MODELS:

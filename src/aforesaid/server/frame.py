@@ -11,6 +11,7 @@ from starlette.requests import HTTPConnection
 
 from aforesaid._version import __version__
 from aforesaid.admin import Status
+from aforesaid.embed import catalogue
 from aforesaid.errors import AforesaidError
 from aforesaid.remote import codes
 from aforesaid.server.access import Access, Gate, presented_key
@@ -79,7 +80,8 @@ class Server:
         if self.config.local:
             return status
         failure = status.background_failure and "The server's log says why."
-        return replace(status, location=access.key.vault, background_failure=failure)
+        index = replace(status.index, model=catalogue.short_name(status.index.model))
+        return replace(status, location=access.key.vault, background_failure=failure, index=index)
 
     def _add_guards(self) -> None:
         """The last one added is the first that a request meets."""

@@ -1,18 +1,22 @@
 """The few vaults that a server holds open, and the upkeep of all the others."""
 
+import asyncio
 import logging
 import queue
 import threading
 import time
-import weakref
 from collections import OrderedDict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
+from operator import call
+from typing import TypeAlias
 
 from aforesaid import background, checks, failures
 from aforesaid.core import Core
-from aforesaid.embed import Embedders
+from aforesaid.embed import Embedder, Embedders
+from aforesaid.errors import UnavailableError
 from aforesaid.runtime import Runtime
 from aforesaid.server.catalogue import DEFAULT_VAULT, Catalogue
 from aforesaid.server.config import Config
@@ -23,6 +27,9 @@ from aforesaid.vault import Vault
 _ROUND_EVERY_S = 3600
 _PATIENCE_S = 20
 """A step that takes longer at shutdown is abandoned, and done again as after a crash."""
+_NO_MODEL = "The embedding model is out of reach. The server's log says why."
+
+_Close: TypeAlias = Callable[[], object]
 
 log = logging.getLogger("aforesaid.server")
 
@@ -34,6 +41,24 @@ class ServedVault(Vault):
     def core(self) -> Core:
         """Its database, salt and clock. They last for as long as this vault is held."""
         return self._core
+
+
+class _DiscreetEmbedders(Embedders):
+    """Keeps the reason for a model's absence in the log, as it names a folder or an address."""
+
+    @contextmanager
+    def using(self, name: str, *, wait: bool) -> Iterator[Embedder]:
+        try:
+            with super().using(name, wait=wait) as embedder:
+                yield embedder
+        except UnavailableError as error:
+            if not super().problem(name):  # It is switched off, or still loading.
+                raise
+            log.warning("Recall uses keywords: %s", error)
+            raise UnavailableError(_NO_MODEL) from error
+
+    def problem(self, name: str) -> str | None:
+        return super().problem(name) and _NO_MODEL
 
 
 class Vaults:
@@ -67,9 +92,7 @@ class Vaults:
             if name in self._open:
                 self._open.move_to_end(name)
                 return self._open[name]
-        runtime = self._runtime(name, self._settings)
-        weakref.finalize(runtime, self._hand_over, name, runtime.close)
-        opened = ServedVault(runtime)
+        opened = ServedVault(self._runtime(name, self._settings, partial(self._let_go, name)))
         with self._lock:
             vault = self._open.setdefault(name, opened)
             crowded = len(self._open) > self._config.limits.open_vaults
@@ -87,17 +110,34 @@ class Vaults:
         while self._open:
             self._open.popitem()[1].close()
 
-    def _runtime(self, name: str, settings: Settings) -> Runtime:
+    def _runtime(
+        self, name: str, settings: Settings, when_dropped: Callable[[_Close], object] = call
+    ) -> Runtime:
         database = self._catalogue.open_database(name)
-        if name != DEFAULT_VAULT:
-            return Runtime(database, settings, self._config.clock, "server")
         spool = Spool(replace(settings, vault=self._config.location or settings.vault))
-        return Runtime(database, settings, self._config.clock, "server", spool.drain)
+        return Runtime(
+            database,
+            settings,
+            self._config.clock,
+            "server",
+            spool.drain if name == DEFAULT_VAULT else lambda vault: None,
+            when_dropped=when_dropped,
+            embedders=_DiscreetEmbedders(settings),
+        )
 
-    def _hand_over(self, name: str, close: Callable[[], object]) -> None:
+    def _let_go(self, name: str, close: _Close) -> None:
         """Visit a vault once it has closed: until then it may gain work, or hold a job's lease."""
-        close()
-        self._plan_visit(name)
+
+        def hand_over() -> None:
+            close()
+            self._plan_visit(name)
+
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            hand_over()
+        else:  # Closing waits for a step of work, and every open stream would wait with the loop.
+            loop.call_soon(loop.run_in_executor, None, hand_over)
 
     def _plan_visit(self, name: str) -> None:
         if name not in self._waiting:

@@ -1,3 +1,4 @@
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -52,6 +53,42 @@ def test_what_is_written_to_a_vault_after_it_was_let_go_gets_embedded(tmp_path, 
         held.remember("Written by a request that was still in hand.")
         del held
         wait_until(lambda: is_embedded(server, "first"))
+
+
+def test_an_event_loop_that_drops_a_vault_does_not_wait_for_it_to_close(tmp_path, monkeypatch):
+    with running_server(tmp_path, embedding="off", limits=Limits(open_vaults=1)) as server:
+        held, closers = [server.vault("first")], []
+        server.vault("second")
+        database = held[0].core.database
+
+        def close(real=database.close):
+            closers.append(threading.current_thread())
+            real()
+
+        async def drop():
+            held.clear()
+            await asyncio.to_thread(wait_until, lambda: closers)
+
+        monkeypatch.setattr(database, "close", close)
+        asyncio.run(drop())
+        assert closers != [threading.current_thread()]
+
+
+def test_where_the_model_is_and_why_it_fails_is_for_the_log_alone(tmp_path, caplog):
+    (folder := tmp_path / "quillfern" / "encoder").mkdir(parents=True)
+    settings = Settings(home=tmp_path, model=str(folder))
+    with (
+        running_server(tmp_path, settings=settings) as server,
+        aforesaid.open(server.url, key=server.key()) as vault,
+    ):
+        vault.remember("Invoices are rounded half-even.")
+        wait_until(lambda: vault.admin.status().index.degraded)
+        recall, index = vault.recall("How are invoices rounded?"), vault.admin.status().index
+    assert recall.hits
+    assert index.model == "encoder"
+    assert recall.degraded == index.degraded
+    assert "log says why" in index.degraded
+    assert f"{folder} holds no model" in caplog.text
 
 
 def test_work_that_an_earlier_run_left_is_done_without_a_request(tmp_path):
