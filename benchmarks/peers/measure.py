@@ -2,17 +2,19 @@
 
     python -m benchmarks.peers.measure FOLDER VAULT...
 
-Each vault is compared with the peers' stores of its size. Products run one after another. A search
-includes embedding its question, and all get the same questions in the same order, but a slow one
-gets through fewer: raise `--seconds` before quoting its p95. "Cold" runs from the start of a
-process to its first answer, with the files in the page cache. Ingest goes into an empty store, and
-a turn is two messages.
+Each vault is compared with the peers' stores of its size. Products take turns for some rounds, as
+a machine's speed drifts, and each figure is the median of its rounds. A search includes embedding
+its question, and all get the same questions in the same order, but a slow one gets through fewer:
+raise `--seconds` before quoting its p95. "Cold" runs from the start of a process to its first
+answer, with the files in the page cache. Ingest goes into an empty store; a turn is two messages.
 """
 
 import argparse
+import math
 import statistics
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,46 +27,42 @@ _MEGABYTE = 1_000_000
 _TURN = 2
 
 
-def compare_search(folder: Folder, peers: list[Setup], vault: Path, seconds: float) -> None:
+def compare_search(
+    folder: Folder, peers: list[Setup], vault: Path, seconds: float, rounds: int
+) -> None:
     with aforesaid.open(vault, settings=aforesaid.Settings(embedding="off")) as opened:
         size = opened.count()
     text_bytes = sum(len(message["content"].encode()) for message in folder.messages(size))
     print(f"\n{size:,} messages, {text_bytes / _MEGABYTE:.1f} MB of text\n")
-    _head("", "Searches", "p50 ms", "p95 ms", "CPU ms", "Cold s", "Peak RSS MB", "Disk MB")
     stores = [(OURS, vault), *((peer, folder.store(peer.name, size)) for peer in peers)]
-    for setup, store in stores:
-        if not store.exists():
-            _row(f"{setup.name}: not prepared at this size")
-            continue
-        disk_bytes = sum(_read_through(file) for file in _files(store))
+    if missing := [setup.name for setup, store in stores if not store.exists()]:
+        print(f"Not prepared at this size: {', '.join(missing)}\n")
+    rows = defaultdict(list)
+    for setup, store in [pair for pair in stores if pair[1].exists()] * rounds:
+        disk_mb = sum(_read_through(file) for file in _files(store)) / _MEGABYTE
         figures = setup.run(folder, "search", store, seconds=seconds)
-        cold = f"{figures['answered_at'] - figures['started_at']:.2f}"
+        cold_s = figures["answered_at"] - figures["started_at"]
         for name, way in figures["ways"].items():
             cuts = statistics.quantiles(way["timings_ms"], n=20, method="inclusive")
-            _row(
-                f"{setup.name}, {name}",
-                len(way["timings_ms"]),
-                *(f"{ms:,.1f}" for ms in (cuts[9], cuts[18], way["cpu_ms"])),
-                cold,
-                *(f"{count / _MEGABYTE:,.0f}" for count in (way["peak_bytes"], disk_bytes)),
-            )
-            cold = ""  # Only the default way was asked first.
+            times = len(way["timings_ms"]), cuts[9], cuts[18], way["cpu_ms"], cold_s
+            rows[f"{setup.name}, {name}"].append((*times, way["peak_bytes"] / _MEGABYTE, disk_mb))
+            cold_s = math.nan  # Only the default way was asked first.
+    _table(["Searches", "p50 ms", "p95 ms", "CPU ms", "Cold s", "Peak RSS MB", "Disk MB"], rows)
 
 
-def compare_ingest(folder: Folder, peers: list[Setup], count: int) -> None:
-    def timed(label: str, setup: Setup, task: str, at_once: int) -> float:
+def compare_ingest(folder: Folder, peers: list[Setup], count: int, rounds: int) -> None:
+    bulk, bare = f"aforesaid, {SESSION_LENGTH} at a time", "the embedder alone"
+    jobs = [(f"{setup.name}, turn by turn", setup, "ingest", _TURN) for setup in (*peers, OURS)]
+    jobs += [(bulk, OURS, "ingest", SESSION_LENGTH), (bare, OURS, "embed", SESSION_LENGTH)]
+    rows = defaultdict(list)
+    for label, setup, task, at_once in jobs * rounds:
         with tempfile.TemporaryDirectory(dir=folder.root) as scratch:
             figures = setup.run(folder, task, Path(scratch, "new"), messages=count, at_once=at_once)
-        _row(label, f"{figures['wall_ms']:.1f}", f"{figures['cpu_ms']:.1f}")
-        return figures["wall_ms"]
-
+        rows[label].append((figures["wall_ms"], figures["cpu_ms"]))
     print(f"\nIngest of {count} messages\n")
-    _head("", "ms a message", "CPU ms")
-    for setup in (*peers, OURS):
-        timed(f"{setup.name}, turn by turn", setup, "ingest", _TURN)
-    bulk_ms = timed(f"aforesaid, {SESSION_LENGTH} at a time", OURS, "ingest", SESSION_LENGTH)
-    bare_ms = timed("the embedder alone", OURS, "embed", SESSION_LENGTH)
-    print(f"\nIn bulk, Aforesaid has {bare_ms / bulk_ms:.0%} of the embedder's throughput.")
+    _table(["ms a message", "CPU ms"], rows)
+    shares = (alone[0] / ours[0] for alone, ours in zip(rows[bare], rows[bulk], strict=True))
+    print(f"\nIn bulk, Aforesaid has {statistics.median(shares):.0%} of the embedder's throughput.")
 
 
 def _files(store: Path) -> Iterator[Path]:
@@ -78,9 +76,12 @@ def _read_through(path: Path) -> int:
         return sum(map(len, iter(lambda: file.read(_MEGABYTE), b"")))
 
 
-def _head(*names: str) -> None:
-    _row(*names)
-    _row("---", *["--:"] * (len(names) - 1))
+def _table(columns: list[str], rows: dict[str, list[tuple[float, ...]]]) -> None:
+    _row("", *columns)
+    _row("---", *["--:"] * len(columns))
+    for label, rounds in rows.items():
+        medians = map(statistics.median, zip(*rounds, strict=True))
+        _row(label, *("" if math.isnan(value) else f"{value:,.1f}" for value in medians))
 
 
 def _row(*cells: object) -> None:
@@ -94,6 +95,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--seconds", type=float, default=4, help="of searching, in each way")
     parser.add_argument("--ingest", type=int, default=200, help="messages to write; 0 for none")
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     folder, peers = Folder(args.folder.resolve()), [PEERS[name] for name in args.peers]
     for path in (folder.corpus, *args.vaults):
@@ -102,9 +104,9 @@ def main() -> None:
     if sum(1 for _ in folder.messages(args.ingest + _TURN)) < args.ingest + _TURN:
         sys.exit(f"Too few messages were prepared to ingest {args.ingest}.")
     for vault in args.vaults:
-        compare_search(folder, peers, vault.resolve(), args.seconds)
+        compare_search(folder, peers, vault.resolve(), args.seconds, args.rounds)
     if args.ingest:
-        compare_ingest(folder, peers, args.ingest)
+        compare_ingest(folder, peers, args.ingest, args.rounds)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ _QUIET = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_OFFLINE": "1",
     "MEM0_TELEMETRY": "False",
+    "ORT_DISABLE_TELEMETRY": "1",
 }
 
 
