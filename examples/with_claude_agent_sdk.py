@@ -1,4 +1,4 @@
-"""A Claude agent that remembers. It needs `aforesaid[claude-agent-sdk]` and ANTHROPIC_API_KEY.
+"""A Claude agent that remembers. It needs the extra `claude-agent-sdk` and ANTHROPIC_API_KEY.
 
 python examples/with_claude_agent_sdk.py ann "My desk is on floor 2."
 python examples/with_claude_agent_sdk.py ann "Which floor is my desk on?"

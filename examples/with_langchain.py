@@ -1,6 +1,6 @@
 """A LangChain agent that remembers each of its users.
 
-It needs `aforesaid[langchain]`, `langchain-anthropic` and ANTHROPIC_API_KEY.
+It needs the extra `langchain`, `langchain-anthropic` and ANTHROPIC_API_KEY.
 
 python examples/with_langchain.py ann "My desk is on floor 2."
 python examples/with_langchain.py ann "Which floor is my desk on?"

@@ -1,4 +1,4 @@
-"""A LangGraph graph whose store is a vault. It needs `aforesaid[langgraph]`, and no model.
+"""A LangGraph graph whose store is a vault. It needs the extra `langgraph`, and no model.
 
 python examples/with_langgraph.py ann "My desk is on floor 2."
 python examples/with_langgraph.py ann "Which floor is my desk on?"

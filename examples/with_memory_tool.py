@@ -1,4 +1,4 @@
-"""Claude's own memory tool, on a vault. It needs `aforesaid[anthropic]` and ANTHROPIC_API_KEY.
+"""Claude's own memory tool, on a vault. It needs the extra `anthropic` and ANTHROPIC_API_KEY.
 
 python examples/with_memory_tool.py ann "Remember that my desk is on floor 2."
 python examples/with_memory_tool.py ann "Which floor is my desk on?"

@@ -1,4 +1,4 @@
-"""An OpenAI agent that remembers. It needs `aforesaid[openai-agents]` and OPENAI_API_KEY.
+"""An OpenAI agent that remembers. It needs the extra `openai-agents` and OPENAI_API_KEY.
 
 python examples/with_openai_agents.py ann "My desk is on floor 2."
 python examples/with_openai_agents.py ann "Which floor is my desk on?"

@@ -1,6 +1,6 @@
 """A Pydantic AI agent that remembers each of its users.
 
-It needs `aforesaid[pydantic-ai]`, `anthropic` and ANTHROPIC_API_KEY.
+It needs the extra `pydantic-ai`, `anthropic` and ANTHROPIC_API_KEY.
 
 python examples/with_pydantic_ai.py ann "My desk is on floor 2."
 python examples/with_pydantic_ai.py ann "Which floor is my desk on?"

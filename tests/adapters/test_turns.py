@@ -1,5 +1,6 @@
 """What holds for every adapter that recalls before a run and captures after it."""
 
+import shlex
 import subprocess
 import sys
 import threading
@@ -175,4 +176,4 @@ def test_a_slip_in_the_options_is_refused_at_once(vault, options):
 def test_a_missing_framework_names_its_extra():
     script = "import sys; sys.modules['agents'] = None; import aforesaid.adapters.openai_agents"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "pip install '.[openai-agents]'" in done.stderr
+    assert f"{shlex.quote(sys.executable)} -m pip install '.[openai-agents]'" in done.stderr

@@ -5,10 +5,10 @@ from typing import Any
 
 from aforesaid import checks, failures
 from aforesaid.adapters.bridge import AnyVault, synchronous
-from aforesaid.adapters.extras import needs
 from aforesaid.adapters.memory_files import MemoryFiles
 from aforesaid.adapters.shelf import Shelf
 from aforesaid.errors import AforesaidError, StorageError, UnavailableError
+from aforesaid.extras import needs
 
 with needs("anthropic"):
     from anthropic.lib.tools import ToolError

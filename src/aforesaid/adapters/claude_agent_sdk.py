@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from aforesaid.adapters.bridge import AnyVault, Bridge, Options, ToolChoice, Turn, instructions_for
-from aforesaid.adapters.extras import needs
 from aforesaid.errors import InvalidInputError
+from aforesaid.extras import needs
 from aforesaid.tools import Tool
 
 with needs("claude-agent-sdk"):

@@ -18,7 +18,7 @@ from aforesaid.adapters.bridge import (
     synchronous,
 )
 from aforesaid.adapters.deadline import Attempt
-from aforesaid.adapters.extras import needs
+from aforesaid.extras import needs
 from aforesaid.identity import random_id
 from aforesaid.tools import Tool
 from aforesaid.tools.entries import details

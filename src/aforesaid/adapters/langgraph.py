@@ -11,9 +11,9 @@ from urllib.parse import unquote
 
 from aforesaid import checks
 from aforesaid.adapters.bridge import AnyVault, Label, resolve, synchronous
-from aforesaid.adapters.extras import needs
 from aforesaid.adapters.shelf import Shelf
 from aforesaid.errors import InvalidInputError, NotFoundError
+from aforesaid.extras import needs
 from aforesaid.identity import derived_id
 from aforesaid.memory import Memory
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, Unpack
 
 from aforesaid.adapters.bridge import AnyVault, Bridge, Options, Turn, requests_in
 from aforesaid.adapters.deadline import Attempt
-from aforesaid.adapters.extras import needs
+from aforesaid.extras import needs
 from aforesaid.identity import derived_id, random_id
 from aforesaid.tools import Tool
 

@@ -14,7 +14,7 @@ from aforesaid.adapters.bridge import (
     is_block,
     requests_in,
 )
-from aforesaid.adapters.extras import needs
+from aforesaid.extras import needs
 from aforesaid.tools import Tool
 
 with needs("pydantic-ai"):

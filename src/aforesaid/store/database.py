@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+from aforesaid import extras
 from aforesaid.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -101,6 +102,6 @@ def open_database(location: str, *, vault: str | None = None) -> Database:
         from aforesaid.store.postgres.database import PostgresDatabase
     except ImportError as error:
         raise InvalidInputError(
-            "PostgreSQL needs an extra. In Aforesaid's folder, run: pip install '.[postgres]'"
+            f"PostgreSQL needs an extra. {extras.advice('postgres')}"
         ) from error
     return PostgresDatabase(location, vault)
