@@ -63,7 +63,7 @@ def use_every_tool(session):
 
     id = call("add_memory", text="Use the queu.", kind="decision", because="Locks contend.")["id"]
     call("update_memory", id=id, text="Use the queue.")
-    call("record_outcome", id=id, outcome="Too slow.")
+    call("record_outcome", id=id, text="Too slow.")
     [found] = call("search", query="why a queue?")["results"]
     opened = call("fetch", id=found["id"])
     assert (found["id"], found["title"], found["url"]) == (id, "Use the queue.", opened["url"])

@@ -12,7 +12,7 @@ from tests.support.keys import github_token
 CHANGES = [
     ("update_memory", {"text": "Something else."}),
     ("supersede_memory", {"text": "Something else."}),
-    ("record_outcome", {"outcome": "Something else."}),
+    ("record_outcome", {"text": "Something else."}),
     ("delete_memory", {}),
 ]
 
@@ -41,7 +41,7 @@ def test_a_saved_note_is_marked_as_a_models_and_found_with_its_reason(vault, cal
         "test",
         False,
     )
-    call("record_outcome", id=note.id, outcome="No more timeouts.")
+    call("record_outcome", id=note.id, text="No more timeouts.")
     [found] = call("search", query="why a queue?")["results"]
     assert (found["because"], found["outcome"]) == ("Locks contend.", "No more timeouts.")
 

@@ -110,11 +110,11 @@ class RecordOutcome(Tool):
     writes = True
 
     id: Id
-    outcome: str = Field(description="What happened. It replaces any earlier outcome.")
+    text: str = Field(description="What happened. It replaces any earlier outcome.")
 
     def run(self, reach: Reach) -> Reply:
         id = _alterable(reach.require(self.id)).id
-        note = reach.vault.record_outcome(id, self.outcome, user=reach.user, project=reach.project)
+        note = reach.vault.record_outcome(id, self.text, user=reach.user, project=reach.project)
         return _receipt("recorded", note)
 
 

@@ -64,7 +64,7 @@ def through_the_proxy(server, key, seeded, whose):
 
 
 def through_mcp(server, key, seeded, whose):
-    values = {"id": seeded.ids[whose][0], "query": QUESTION, "text": "Changed.", "outcome": "None."}
+    values = {"id": seeded.ids[whose][0], "query": QUESTION, "text": "Changed."}
     calls = [
         {"name": name, "arguments": {k: values[k] for k in tool.input_schema()["required"]}}
         for name, tool in TOOLS.items()

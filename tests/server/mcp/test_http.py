@@ -120,7 +120,7 @@ def test_what_a_model_is_told_of_the_tools(server, url):
             ],
             "record_outcome": [
                 "Record what came of a decision or other note. It is recalled with the note from then on.",
-                ["id", "outcome"],
+                ["id", "text"],
                 ["idempotent_hint"],
             ],
             "delete_memory": [
