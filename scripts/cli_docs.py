@@ -1,12 +1,13 @@
 """Writes docs/cli.md from the commands themselves: `python scripts/cli_docs.py`."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from aforesaid.cli import cli
+from aforesaid.cli import cli, options, selection
 from aforesaid.cli.table import SECTIONS
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "cli.md"
@@ -18,8 +19,23 @@ INTRODUCTION = """\
 
 A command exits with 0 when it worked, 1 after an error and 2 after wrong usage. Results go to
 standard output; questions, warnings and errors go to standard error. Wherever an id is asked for,
-its first eight characters will do.
+its first six characters will do.
 """
+
+
+@click.command()
+@options.vault_option
+@selection.with_scope
+@options.json_option
+@options.yes_option
+def _shared():
+    """Options that many commands take, and that the page explains once."""
+
+
+@click.command()
+@selection.with_filters
+def _filters():
+    """The filters, which a command takes all together."""
 
 
 def render() -> str:
@@ -28,6 +44,8 @@ def render() -> str:
     entries = [entry for section in SECTIONS.values() for entry in section]
     lines = [INTRODUCTION, "| Command | What it does |", "| --- | --- |"]
     lines += [f"| [`{one.name}`](#aforesaid-{one.name}) | {one.summary} |" for one in entries]
+    lines += ["", "## Shared options", *_table(_rows(_shared))]
+    lines += ["", "### Filters", *_table(_rows(_filters))]
     for title, section in SECTIONS.items():
         lines += ["", f"## {title}"]
         for entry in section:
@@ -47,15 +65,31 @@ def _command(parent: click.Context, name: str) -> Iterator[str]:
             yield from ["", "```text", paragraph.removeprefix("\b\n"), "```"]
         else:
             yield from ["", paragraph]
-    options = [one for one in command.params if isinstance(one, click.Option) and not one.hidden]
-    if options:
-        yield from ["", "| Option | Meaning |", "| --- | --- |"]
-        for option in options:
-            flags, meaning = (cell.replace("|", r"\|") for cell in option.get_help_record(context))
-            yield f"| `{flags}` | {meaning} |"
+    rows, shared, filters = _rows(command), _rows(_shared), _rows(_filters)
+    yield from _table({row: flag for row, flag in rows.items() if row not in shared | filters})
+    also = [f"`{flag}`" for row, flag in shared.items() if row in rows]
+    also += ["the [filters](#filters)"] if rows.keys() >= filters.keys() else []
+    if also:
+        yield from ["", f"[Shared options](#shared-options): {', '.join(also)}."]
     if isinstance(command, click.Group):
         for child in command.list_commands(context):
             yield from _command(context, child)
+
+
+def _rows(command: click.Command) -> dict[str, str]:
+    """A table's row for each option, and that option's flag."""
+    context = click.Context(command, terminal_width=1000)
+    rows = {}
+    for option in command.params:
+        if isinstance(option, click.Option) and not option.hidden:
+            flags, meaning = (cell.replace("|", r"\|") for cell in option.get_help_record(context))
+            meaning = re.sub(r"  \[x>=\d\]|; x>=\d", "", meaning).replace("  [", " [")
+            rows[f"| `{flags}` | {meaning} |"] = option.opts[0]
+    return rows
+
+
+def _table(rows: dict[str, str]) -> list[str]:
+    return ["", "| Option | Meaning |", "| --- | --- |", *rows] if rows else []
 
 
 if __name__ == "__main__":

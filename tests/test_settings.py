@@ -17,8 +17,8 @@ def test_the_environment_wins_over_the_file_and_an_argument_over_both(tmp_path, 
     ("line", "cause"),
     [
         ("budget = 5", "no setting 'budget'"),
-        ("budget_tokens = -5", "not a valid budget_tokens"),
-        ("embedding = 'later'", "not a valid embedding"),
+        ("budget_tokens = -5", "not a valid budget_tokens. Give a whole number"),
+        ("embedding = 'later'", "not a valid embedding. Give one of inline, background, off"),
         ("brief = ", "Cannot read"),
     ],
 )

@@ -85,7 +85,8 @@ class Settings:
         try:
             return _convert(raw, types[name])
         except (KeyError, TypeError, ValueError):
-            raise InvalidInputError(f"{where}: {raw!r} is not a valid {name}.") from None
+            advice = f"Give {_described(types[name])}."
+            raise InvalidInputError(f"{where}: {raw!r} is not a valid {name}. {advice}") from None
 
     def save(self, name: str, value: object) -> None:
         """Write one setting to `config.toml`, keeping the rest of the file as it is."""
@@ -119,6 +120,18 @@ def _read(file: Path) -> dict[str, object]:
         return {}
     except (OSError, ValueError) as error:
         raise InvalidInputError(f"Cannot read the settings in {file}: {error}") from error
+
+
+def _described(wanted: Any) -> str:
+    if get_origin(wanted) is Literal:
+        return f"one of {', '.join(get_args(wanted))}"
+    return {
+        bool: "true or false",
+        int: "a whole number, 0 or more",
+        float: "a number, 0 or more",
+        str: "text in quotes",
+        tuple: "a list of texts in quotes",
+    }[get_origin(wanted) or wanted]
 
 
 def _convert(raw: Any, wanted: Any) -> Any:

@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import subprocess
@@ -87,3 +88,28 @@ def test_json_round_trips_text_and_spells_out_times(capsys):
     printed = capsys.readouterr().out
     assert json.loads(printed) == [{"text": "é\x9b\x1b\r\n", "at": "2024-03-01T00:00:00+00:00"}]
     assert "\x9b" not in printed
+
+
+def test_an_error_of_the_system_names_its_file_and_no_number(monkeypatch):
+    def fail(self, ctx):
+        raise PermissionError(errno.EACCES, "Permission denied", "out.jsonl")
+
+    monkeypatch.setattr(click.Group, "invoke", fail)
+    assert CliRunner().invoke(cli, ["anything"]).stderr == "Error: out.jsonl: Permission denied.\n"
+
+
+def test_closed_streams_count_as_empty_and_a_new_vault_is_announced(tmp_path):
+    def run(line):
+        return subprocess.run(
+            ["sh", "-c", f'"$0" -m aforesaid {line}', sys.executable],
+            env=os.environ | {"AFORESAID_HOME": str(tmp_path), "AFORESAID_EMBEDDING": "off"},
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+        )
+
+    first = run("remember Kept --vault team >&-")
+    assert first.returncode == 0
+    assert "no vault at team, so a new one was made" in first.stderr
+    second = run("remember - --vault team <&-")
+    assert second.stderr.startswith("Error: The note is empty")

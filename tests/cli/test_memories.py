@@ -80,7 +80,9 @@ n0000001  2026-03-02 09:30 · decision · shop
     assert [memory["text"] for memory in data("list --open")] == ["Use the queue"]
     run("outcome n0000001 It lost jobs")
     assert data("list --open") == []
-    run("remember 'Use direct writes' --supersedes n0000001 --expires 7d --meta ticket=41 --pin")
+    run(
+        "remember 'Use direct writes' --supersedes n0000001 --expires 7d --metadata ticket=41 --pin"
+    )
     assert run("list --state any") == snapshot("""\
 n0000002  2026-03-02 09:30 · decision · shop · pinned · expires 2026-03-09 09:30
   Use direct writes
@@ -119,8 +121,8 @@ def test_reinstate_brings_back_what_was_superseded_or_retired():
 
 
 def test_editing_changes_only_what_is_named():
-    run("remember First --because why --expires 2026-04-01 --meta a=1")
-    assert data("edit n0000001 Second --meta b=x")["metadata"] == {"a": 1, "b": "x"}
+    run("remember First --because why --expires 2026-04-01 --metadata a=1")
+    assert data("edit n0000001 Second --metadata b=x")["metadata"] == {"a": 1, "b": "x"}
     cleared = data("edit n0000001 --because '' --no-expiry")
     assert (cleared["text"], cleared["because"], cleared["expires_at"]) == ("Second", None, None)
     reverted = data("edit n0000001 --revert-to 1")
@@ -277,6 +279,45 @@ def test_the_log_shows_injections_and_the_audit(vault, echoed):
     assert data("log --all-users")[0]["action"] == "erased"
 
 
+def test_a_markdown_export_is_not_imported_as_notes(vault):
+    turn(vault, "Which port?")
+    run("remember Mine")
+    run("export out.md")
+    result = attempt("import out.md")
+    assert (result.exit_code, vault.count()) == (1, 3)
+    assert "Export as JSON Lines" in result.stderr
+
+
+def test_search_shows_a_short_note_as_list_does_and_a_long_text_at_its_match():
+    run("remember Use the queue --because 'writes lock'")
+    assert run("search queue") == run("list")
+    run(f"remember {'Nothing of note happened. ' * 200} The locker word is quillfern.")
+    assert "quillfern" in run("search quillfern")
+
+
+def test_the_budget_bounds_what_recall_prints():
+    run("remember 'Answer in German.' --pin")
+    assert "German" in run("recall hello --budget-tokens 200")
+    assert run("recall hello --budget-tokens 10") == ""
+
+
+def test_utf8_arguments_survive_an_ascii_locale():
+    undecoded = "Größe".encode().decode("ascii", "surrogateescape")
+    stored = data(f"remember {undecoded} --because {undecoded}")
+    assert (stored["text"], stored["because"]) == ("Größe", "Größe")
+    assert len(data(f"search {undecoded}")) == 1
+
+
+def test_a_whole_path_is_a_name_and_the_folders_own_project_is_pointed_out(tmp_path):
+    repository = tmp_path.resolve() / "shop"
+    (repository / ".git").mkdir(parents=True)
+    (inner := repository / "api").mkdir()
+    assert attempt(f"remember Outer --project '{repository}'").stderr == ""
+    result = attempt(f"forget --project '{inner}' --yes")
+    assert f"That folder's project is {repository}." in result.stderr
+    assert len(data("list")) == 1
+
+
 def test_an_export_round_trips_through_import(vault, tmp_path):
     turn(vault, "Łódź \u2028 ✓", user="u1")
     run("remember Mine")
@@ -415,11 +456,19 @@ def test_review_asks_about_each_note_on_a_terminal(vault, terminal):
         ("list --vault typo.db", "no vault at typo.db"),
         ("forget --user u1 --yes --vault typo.db", "no vault at typo.db"),
         ("backup copy.db --vault typo.db", "no vault at typo.db"),
+        ("pin n0000001 --vault typo.db", "no vault at typo.db"),
+        ("pause --vault typo.db", "no vault at typo.db"),
+        ("model show --vault typo.db", "no vault at typo.db"),
+        ("ui --vault typo.db", "no vault at typo.db"),
+        ("key create --vault memory.db", "takes a name"),
+        ("import codex", "--host codex"),
+        ("remember Gr\udcf6\udcdfe", "neither UTF-8"),
+        ("remember x --because Gr\udcf6\udcdfe", "neither UTF-8"),
         ("edit n0000001", "no terminal"),
         ("edit n0000001 --revert-to 9", "versions 1 to 1"),
         ("remember ''", "empty"),
         ("remember x --expires 2020-01-01", "is past"),
-        ("remember x --meta nonsense", "KEY=VALUE"),
+        ("remember x --metadata nonsense", "KEY=VALUE"),
         ("list --since 01/02/2026", "is not a time"),
         ("reinstate n0000001", "not retired"),
         ("exclude --remove nowhere", "not excluded"),

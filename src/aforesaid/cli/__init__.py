@@ -3,6 +3,7 @@
 import errno
 import importlib
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -51,7 +52,13 @@ class _LazyGroup(click.Group):
                 raise  # Click exits quietly when a reader such as `head` has seen enough.
             from aforesaid.cli.output import printable
 
-            raise click.ClickException(printable(str(error))) from error
+            raise click.ClickException(printable(_explain(error))) from error
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
 
 
 @click.group("aforesaid", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -62,7 +69,9 @@ def cli() -> None:
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command and exit. The standard streams are UTF-8, whatever the locale says."""
-    for stream in (sys.stdin, sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Whoever started us had closed it.
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     cli.main(args, prog_name="aforesaid")

@@ -11,12 +11,14 @@ from aforesaid import checks, moments
 from aforesaid.cleaning.secrets import MASK
 from aforesaid.cli import display, options, output
 from aforesaid.cli.finding import require
+from aforesaid.cli.options import read_text
 from aforesaid.cli.selection import (
     Scope,
     given,
     limit_option,
     metadata_option,
     read_moment,
+    with_existing_vault,
     with_scope,
     with_vault,
 )
@@ -64,13 +66,13 @@ def _report(memory: Memory, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("text", nargs=-1, required=True)
+@click.argument("text", nargs=-1, type=read_text, required=True)
 @click.option(
     "--kind",
     type=click.Choice(NOTE_KINDS),
     help="[default: fact, or the kind of what it supersedes]",
 )
-@click.option("--because", metavar="REASON", help="Why it is so.")
+@click.option("--because", type=read_text, metavar="REASON", help="Why it is so.")
 @click.option("--supersedes", metavar="ID", help="Retire this memory in favour of the new note.")
 @click.option("--cites", metavar="ID", multiple=True, help="Where it came from. May be repeated.")
 @click.option("--pin", "pinned", is_flag=True, help="Give it to every session.")
@@ -96,9 +98,11 @@ def remember(vault: Vault, text: tuple[str, ...], as_json: bool, scope: Scope, *
 
 @click.command()
 @click.argument("id")
-@click.argument("words", nargs=-1, metavar="[TEXT]...")
-@click.option("--text", help="The new text, as TEXT gives it.")
-@click.option("--because", metavar="REASON", help="The new reason; empty to remove it.")
+@click.argument("words", nargs=-1, type=read_text, metavar="[TEXT]...")
+@click.option("--text", type=read_text, metavar="TEXT", help="The new text, as TEXT gives it.")
+@click.option(
+    "--because", type=read_text, metavar="REASON", help="The new reason; empty to remove it."
+)
 @click.option(
     "--revert-to", type=int, metavar="VERSION", help="Take the text and reason of this version."
 )
@@ -107,7 +111,7 @@ def remember(vault: Vault, text: tuple[str, ...], as_json: bool, scope: Scope, *
 @metadata_option("Set this metadata, keeping the rest. May be repeated.")
 @options.json_option
 @with_scope
-@with_vault
+@with_existing_vault
 def edit(
     vault: Vault,
     id: str,
@@ -156,7 +160,7 @@ def _edited(memory: Memory) -> str:
 @click.argument("id")
 @options.json_option
 @with_scope
-@with_vault
+@with_existing_vault
 def pin(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
     """Give a memory to every session, word for word, and keep it from retention rules."""
     _report(vault.edit(id, pinned=True, **scope), as_json)
@@ -166,7 +170,7 @@ def pin(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
 @click.argument("id")
 @options.json_option
 @with_scope
-@with_vault
+@with_existing_vault
 def unpin(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
     """Recall a pinned memory only when it bears on the prompt."""
     _report(vault.edit(id, pinned=False, **scope), as_json)
@@ -174,10 +178,10 @@ def unpin(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
 
 @click.command()
 @click.argument("id")
-@click.argument("text", nargs=-1, required=True)
+@click.argument("text", nargs=-1, type=read_text, required=True)
 @options.json_option
 @with_scope
-@with_vault
+@with_existing_vault
 def outcome(vault: Vault, id: str, text: tuple[str, ...], as_json: bool, scope: Scope) -> None:
     """Say what came of a decision. `aforesaid list --open` shows those that have no outcome."""
     _report(vault.record_outcome(id, _text(text), **scope), as_json)
@@ -188,7 +192,7 @@ def outcome(vault: Vault, id: str, text: tuple[str, ...], as_json: bool, scope: 
 @click.option("--by", required=True, metavar="ID", help="The memory that takes its place.")
 @options.json_option
 @with_scope
-@with_vault
+@with_existing_vault
 def supersede(vault: Vault, id: str, by: str, as_json: bool, scope: Scope) -> None:
     """Retire a memory in favour of another.
 
@@ -201,7 +205,7 @@ def supersede(vault: Vault, id: str, by: str, as_json: bool, scope: Scope) -> No
 @click.argument("id")
 @options.json_option
 @with_scope
-@with_vault
+@with_existing_vault
 def retire(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
     """Take a memory out of recall without erasing it. `aforesaid reinstate` brings it back."""
     _report(vault.retire(id, **scope), as_json)
@@ -211,7 +215,7 @@ def retire(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
 @click.argument("id")
 @options.json_option
 @with_scope
-@with_vault
+@with_existing_vault
 def reinstate(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
     """Bring back a memory that was retired or superseded. What superseded it stays."""
     memory = require(vault, id, scope)
@@ -235,7 +239,7 @@ def reinstate(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
 @limit_option(20)
 @options.json_option
 @with_scope
-@with_vault
+@with_existing_vault
 def review(
     vault: Vault,
     accept: tuple[str, ...],

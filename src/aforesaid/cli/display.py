@@ -48,13 +48,17 @@ def body(text: str) -> None:
             say(_INDENT + line if line else "")
 
 
-def entry(memory: Memory, *, text: str | None = None, whole: bool = False) -> None:
-    """Print a memory with its reason and outcome, cut short unless `whole`."""
+def entry(memory: Memory, *, excerpt: str = "", whole: bool = False) -> None:
+    """Print a memory with its reason and outcome, cut short unless `whole`.
+
+    An `excerpt` takes the place of a text that would be cut.
+    """
     fit = str if whole else preview
+    text = " ".join(excerpt.split()) if len(memory.text) > _PREVIEW_CHARACTERS else ""
     heading(memory.short_id, when(memory.said_at), writer(memory), memory.project, *_state(memory))
     body(text or fit(memory.text))
     for name, value in (("because", memory.because), ("outcome", memory.outcome)):
-        if value and value not in (text or ""):
+        if value and value not in text:
             body(f"{name}: {fit(value)}")
 
 

@@ -28,12 +28,11 @@ def require(vault: Vault, id: str, scope: Scope) -> Memory:
 
 
 @click.command()
-@click.argument("prompt", nargs=-1, required=True)
+@click.argument("prompt", nargs=-1, type=options.read_text, required=True)
 @click.option(
-    "--budget",
-    "budget_tokens",
+    "--budget-tokens",
     type=click.IntRange(min=0),
-    metavar="TOKENS",
+    metavar="N",
     help="The ceiling on the block. [default: the budget_tokens setting]",
 )
 @click.option("--explain", is_flag=True, help="Say on standard error why each memory was chosen.")
@@ -63,7 +62,7 @@ def recall(
 
 
 @click.command()
-@click.argument("query", nargs=-1, required=True)
+@click.argument("query", nargs=-1, type=options.read_text, required=True)
 @limit_option(10)
 @click.option("--explain", is_flag=True, help="Show each score and the signals behind it.")
 @as_of_option
@@ -92,7 +91,7 @@ def search(
         output.print_json(hits)
         return
     for hit in hits:
-        display.entry(hit.memory, text=" ".join(hit.excerpt.split()))
+        display.entry(hit.memory, excerpt=hit.excerpt)
         if explain:
             display.body(display.signals(hit.score, hit.signals))
     if not hits:

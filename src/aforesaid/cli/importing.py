@@ -76,6 +76,9 @@ def import_(
     a ChatGPT or Claude.ai export, a coding agent's history, mem0's get_all output, JSON Lines of
     chat messages, our own export, or Markdown or text notes.
     """
+    for path in paths:
+        if str(path) in AGENTS and not path.exists():
+            raise click.UsageError(f"There is no file {path}. For its history, give --host {path}.")
     summary = _run(paths, hosts or (() if paths else AGENTS), location, Options(**chosen))
     if as_json:
         output.print_json(summary)

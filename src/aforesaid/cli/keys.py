@@ -1,5 +1,6 @@
 """`key create`, `key list` and `key revoke`."""
 
+import os
 import re
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -9,7 +10,7 @@ import click
 from aforesaid import checks, moments
 from aforesaid.cli.options import json_option
 from aforesaid.cli.output import console, print_json, say
-from aforesaid.errors import NotFoundError
+from aforesaid.errors import InvalidInputError, NotFoundError
 from aforesaid.server.catalogue import DEFAULT_VAULT, KEY_PREFIX, Catalogue
 from aforesaid.settings import Settings
 from aforesaid.store.keys import Key, Rights
@@ -54,6 +55,8 @@ def create(
     """Print a new key. Only its hash is kept, so it is never shown again."""
     if read_only + write_only + admin > 1:
         raise click.UsageError("Give at most one of --read-only, --write-only and --admin.")
+    if "://" in vault or os.path.isabs(vault) or vault.endswith(".db"):
+        raise click.UsageError("Here --vault takes a name. Give a file or a URL as --database.")
     rights: Rights = (
         "read" if read_only else "write" if write_only else "admin" if admin else "full"
     )
@@ -107,7 +110,12 @@ def revoke(id: str, location: str | None) -> None:
 def _expiry(when: str) -> datetime:
     if span := re.fullmatch(r"([0-9]{1,5})([smhdw])", when):
         return moments.now() + timedelta(**{_UNITS[span[2]]: int(span[1])})
-    return moments.aware(when, "--expires, unless it is a span such as 90d,", end_of_day=True)
+    try:
+        return moments.aware(when, "--expires", end_of_day=True)
+    except InvalidInputError as error:
+        raise InvalidInputError(
+            f"--expires takes a span (30m, 12h, 90d, 2w), a date or a time, not {when!r:.60}."
+        ) from error
 
 
 def _state(key: Key) -> str:

@@ -1,12 +1,15 @@
 """`aforesaid mcp`."""
 
 import os
+import signal
+import sys
 from pathlib import Path
 
 import click
 
 import aforesaid
 from aforesaid import checks, failures, hosts, projects
+from aforesaid.cli.display import hint
 from aforesaid.cli.options import project_option, user_option, vault_option
 from aforesaid.errors import UnavailableError
 from aforesaid.settings import Settings
@@ -62,6 +65,11 @@ def mcp(
         vault = _open_vault(location, settings)
         return Toolbox(vault, user=user, project=project, source=host or "mcp", read_only=read_only)
 
+    if sys.stdin.isatty():
+        hint("Waiting for an MCP client on standard input. `aforesaid connect HOST` sets one up.")
+    # No exception wakes the thread that reads the input. Writes are atomic, so just end.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     stdio.serve(open_toolbox, read_only=read_only)
 
 

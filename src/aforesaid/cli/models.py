@@ -3,10 +3,12 @@
 import click
 
 from aforesaid.cli import options, output
+from aforesaid.cli.selection import with_existing_vault
 from aforesaid.embed.catalogue import MODELS
 from aforesaid.local import control
 from aforesaid.recall.status import IndexStatus
 from aforesaid.settings import Settings
+from aforesaid.vault import Vault
 
 
 @click.group()
@@ -15,12 +17,11 @@ def model() -> None:
 
 
 @model.command(short_help="Show the vault's model, and those on offer.")
-@options.vault_option
 @options.json_option
-def show(location: str | None, as_json: bool) -> None:
+@with_existing_vault
+def show(vault: Vault, as_json: bool) -> None:
     """Show the vault's model, how much it has read, and the models on offer."""
-    with options.open_vault(location) as vault:
-        index = vault.admin.status().index
+    index = vault.admin.status().index
     if as_json:
         output.print_json(index)
         return

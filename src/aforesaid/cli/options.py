@@ -9,12 +9,29 @@ import click
 
 import aforesaid
 from aforesaid import projects
+from aforesaid.cli import output
 from aforesaid.errors import InvalidInputError
 
 
+def read_text(word: str) -> str:
+    """An argument as text. What the locale could not decode is read as UTF-8, or refused."""
+    try:
+        return word.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise click.BadParameter("it is neither UTF-8 nor in the locale's encoding.") from None
+
+
 def read_project(name: str) -> str:
-    """A project's id. A path that starts with `.` or `..` stands for that folder's project."""
-    return projects.identify(name).id if re.match(r"\.\.?(?:$|[/\\])", name) else name
+    """A project's id. A path that starts with `.` or `..` stands for that folder's project.
+
+    A whole path stays as it is. It may be an id that `project list` shows, and `forget` must not
+    take it for the repository around it.
+    """
+    if re.match(r"\.\.?(?:$|[/\\])", name):
+        return projects.identify(name).id
+    if os.path.isabs(name) and os.path.isdir(name) and (own := projects.identify(name).id) != name:
+        output.warn(f"{name} is taken as a project's name. That folder's project is {own}.")
+    return name
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -38,13 +55,23 @@ vault_option = click.option(
 
 def open_vault(location: str | None = None, **options: Any) -> "aforesaid.Vault":
     """Open the vault that `--vault` names, else the one in the environment, else the default."""
-    return aforesaid.open(location, surface="cli", **options)
+    is_new = location is not None and _is_missing(location)
+    vault = aforesaid.open(location, surface="cli", **options)
+    if is_new:
+        output.warn(f"There was no vault at {location}, so a new one was made in that file.")
+    return vault
 
 
 def require_vault(location: str) -> None:
     """Refuse a path at which there is no file, since opening it would create a vault."""
-    if "://" not in location and not os.path.isfile(os.path.expanduser(location)):
-        raise InvalidInputError(f"There is no vault at {location}.")
+    if _is_missing(location):
+        raise InvalidInputError(
+            f"There is no vault at {location}. Give its file, or a URL with its scheme."
+        )
+
+
+def _is_missing(location: str) -> bool:
+    return "://" not in location and not os.path.isfile(os.path.expanduser(location))
 
 
 def agreed(question: str, *, yes: bool, default: bool = False) -> bool:

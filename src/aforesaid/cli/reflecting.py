@@ -4,14 +4,14 @@ import click
 
 from aforesaid.cli import display, options, output
 from aforesaid.cli.output import counted
-from aforesaid.cli.selection import Scope, with_scope, with_vault
+from aforesaid.cli.selection import Scope, with_existing_vault, with_scope
 from aforesaid.notes.results import Distilled
 from aforesaid.vault import Vault
 
 
 @click.command()
 @options.json_option
-@with_vault
+@with_existing_vault
 def distill(vault: Vault, as_json: bool) -> None:
     """Have a language model draw facts, preferences and decisions from new messages, now.
 
@@ -26,7 +26,7 @@ def distill(vault: Vault, as_json: bool) -> None:
 @click.command()
 @options.json_option
 @with_scope
-@with_vault
+@with_existing_vault
 def reflect(vault: Vault, as_json: bool, scope: Scope) -> None:
     """Have a language model draw lessons from outcomes, and reflections from notes.
 
@@ -58,7 +58,7 @@ def _report(result: Distilled, as_json: bool, idle: str) -> None:
 
 @click.command()
 @options.json_option
-@with_vault
+@with_existing_vault
 def meter(vault: Vault, as_json: bool) -> None:
     """Show how much a language model was used, by day in UTC, against the daily cap."""
     reading = vault.admin.meter()

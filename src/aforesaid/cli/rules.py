@@ -9,7 +9,7 @@ import click
 from aforesaid import moments
 from aforesaid.cli import display, options, output
 from aforesaid.cli.options import read_project
-from aforesaid.cli.selection import given, with_vault
+from aforesaid.cli.selection import given, with_existing_vault, with_vault
 from aforesaid.errors import InvalidInputError, NotFoundError
 from aforesaid.memory import KINDS, Kind
 from aforesaid.policy import Policy, Retention
@@ -25,7 +25,7 @@ _SWITCHES = {
 
 
 @click.command()
-@with_vault
+@with_existing_vault
 def pause(vault: Vault) -> None:
     """Capture nothing until `aforesaid resume`. Recall goes on.
 
@@ -36,7 +36,7 @@ def pause(vault: Vault) -> None:
 
 
 @click.command()
-@with_vault
+@with_existing_vault
 def resume(vault: Vault) -> None:
     """Capture again after a pause."""
     was_paused = vault.admin.policy().paused

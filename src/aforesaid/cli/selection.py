@@ -54,9 +54,14 @@ def _read_pairs(context: click.Context, option: click.Parameter, pairs: tuple[st
 
 
 def metadata_option(help: str) -> Callable[[Command], Command]:
-    """`--meta KEY=VALUE`, which may be repeated. A value is JSON if it can be, else text."""
+    """`--metadata KEY=VALUE`, which may be repeated. A value is JSON if it can be, else text."""
     return click.option(
-        "--meta", "metadata", metavar="KEY=VALUE", multiple=True, callback=_read_pairs, help=help
+        "--metadata",
+        "metadata",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_read_pairs,
+        help=help,
     )
 
 

@@ -20,11 +20,28 @@ def _option(flag: str, *names: str, **options: Any) -> Callable[[Any], Any]:
 
 @click.command()
 @_option("--host", default="127.0.0.1", help="The address to listen on.")
-@_option("--port", default=8787, type=click.IntRange(0, 65535), help="0 takes any that is free.")
+@_option(
+    "--port",
+    default=8787,
+    type=click.IntRange(0, 65535),
+    help="0 takes a free one, which the log names.",
+)
 @database_option
 @_option("--public-url", metavar="URL", help="Where clients reach it, if through a reverse proxy.")
-@_option("--allow-host", "hosts", multiple=True, metavar="NAME", help="Answer to this name too.")
-@_option("--allow-origin", "origins", multiple=True, metavar="URL", help="Let this site call it.")
+@_option(
+    "--allow-host",
+    "hosts",
+    multiple=True,
+    metavar="NAME",
+    help="Answer to this name too, such as a container's; * for any. May be repeated.",
+)
+@_option(
+    "--allow-origin",
+    "origins",
+    multiple=True,
+    metavar="URL",
+    help="Let this site's pages call it. May be repeated.",
+)
 @_option("--openai-upstream", metavar="URL", help="The proxy's provider of OpenAI's APIs.")
 @_option("--anthropic-upstream", metavar="URL", help="The proxy's provider of Anthropic's API.")
 @_option(
@@ -45,7 +62,12 @@ def _option(flag: str, *names: str, **options: Any) -> Callable[[Any], Any]:
     type=click.IntRange(1),
     help="How many vaults to hold open.",
 )
-@_option("--log-level", default="info", type=click.Choice(["info", "warning", "error"]))
+@_option(
+    "--log-level",
+    default="info",
+    type=click.Choice(["info", "warning", "error"]),
+    help="info has a line for each request.",
+)
 def serve(
     host: str,
     port: int,

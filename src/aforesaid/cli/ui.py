@@ -14,7 +14,7 @@ from dataclasses import replace
 import click
 
 from aforesaid.cli.display import hint
-from aforesaid.cli.options import open_vault, vault_option
+from aforesaid.cli.options import open_vault, require_vault, vault_option
 from aforesaid.cli.output import say
 from aforesaid.local import control, wire
 from aforesaid.settings import Settings
@@ -31,6 +31,8 @@ def ui(no_browser: bool, location: str | None) -> None:
     The link signs you in. It works once, within two minutes. For a file or database other than
     your usual vault, the command serves the page itself until you press Ctrl-C.
     """
+    if location is not None:
+        require_vault(location)
     settings = Settings.load()
     where = location or settings.location
     if where.lower().startswith(("http://", "https://")):

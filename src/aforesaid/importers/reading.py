@@ -21,6 +21,7 @@ from aforesaid.importers.record import Record
 _MAX_RECORDS_TRIED = 1000
 _MAX_BYTES_TRIED = 16 << 20
 _STARTS_AS_JSON = re.compile(r'[\s\ufeff]*(\[\s*)?\{\s*"')
+_STARTS_AS_OUR_MARKDOWN = re.compile(r"# Memories\n\n## .+\n\n\*\*.+ · `\w{16}`")
 _KNOWN = (
     "Known: ChatGPT and Claude.ai exports, the histories of coding agents, mem0's get_all, "
     'JSON Lines of {"role", "content"}, our own export, and .md or .txt notes.'
@@ -87,7 +88,7 @@ class Reader:
                     return
         raise UnknownFormatError(
             "this SQLite file is neither OpenCode's nor OpenClaw's history. "
-            "To import another vault, use `aforesaid export` on it first."
+            "For a backup, use `aforesaid restore`. To add another vault, export it first."
         )
 
     def _notes(self, stream: TextIO) -> Reading:
@@ -99,6 +100,10 @@ class Reader:
         text = text.removeprefix("\ufeff").removesuffix("\x1a")
         if text.count("\0") > len(text) / 10:
             raise UnknownFormatError(f"this is not text. {_KNOWN}")
+        if _STARTS_AS_OUR_MARKDOWN.match(text):
+            raise UnknownFormatError(
+                "our Markdown export is only for reading. Export as JSON Lines, and import that."
+            )
         return notes.TITLE, notes.read_text(text, self._file, self._options.date_order)
 
     def _json(self, stream: TextIO) -> Reading:

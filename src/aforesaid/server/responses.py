@@ -47,8 +47,10 @@ def handle_errors(app: FastAPI, explain: Callable[[AforesaidError], str]) -> Non
         return error_response(InvalidInputError(f"{where:.200}: {first['msg']}."))
 
     async def unrouted(request: Request, error: Any) -> Response:
-        code = {404: "no_such_route", 405: "no_such_route"}.get(error.status_code, "invalid_input")
-        return refusal(error.status_code, code, f"{error.detail}.", error.headers)
+        code, message = "invalid_input", f"{error.detail}."
+        if error.status_code in (404, 405):
+            code, message = "no_such_route", f"{message} GET /openapi.json lists the routes."
+        return refusal(error.status_code, code, message, error.headers)
 
     app.add_exception_handler(AforesaidError, ours)
     app.add_exception_handler(RequestValidationError, malformed)

@@ -115,7 +115,7 @@ def test_a_key_is_printed_once_and_listed_without_its_secret():
         (("key", "create", "--read-only", "--admin"), "at most one"),
         (("key", "create", "--admin", "--user", "ann"), "cannot be bound"),
         (("key", "create", "--expires", "2001-01-01"), "expired already"),
-        (("key", "create", "--expires", "soon"), "such as 90d"),
+        (("key", "create", "--expires", "soon"), "takes a span"),
         (("key", "create", "--vault", ""), "not empty"),
         (("key", "create", "--database", "https://memory.example.test"), "another server"),
         (("key", "revoke", "nothing"), "no such key"),

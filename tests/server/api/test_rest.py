@@ -41,7 +41,7 @@ def test_a_listing_is_paged_to_its_end(server, http, name):
         ("PATCH", "/admin/policy", b'{"retention": [{}]}', 400, "lacks a field"),
         ("PATCH", "/memories/abcdefgh", b'{"id": "other"}', 400, "in the path"),
         ("GET", "/memories/abcdefgh", b"", 404, "no such memory"),
-        ("GET", "/nothing", b"", 404, "Not Found"),
+        ("GET", "/nothing", b"", 404, "Not Found. GET /openapi.json lists"),
         ("PUT", "/notes", b"", 405, "Method Not Allowed"),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 
@@ -141,3 +142,22 @@ def test_a_connected_agent_saves_into_the_project_that_its_hooks_use(profile):
     with profile.open_vault() as vault:
         [note], [request] = vault.list(kind="fact"), vault.list(role="user")
     assert (note.project, note.source) == (request.project, "opencode")
+
+
+def test_one_interrupt_ends_it_while_the_input_is_open(direct):
+    as_in_a_terminal = (  # A background job inherits an ignored SIGINT.
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from aforesaid.cli import main; main(['mcp'])"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", as_in_a_terminal],
+        env=direct.environment,
+        cwd=direct.project,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as process:
+        process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["id"] == 1
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=120) == -signal.SIGINT
