@@ -122,7 +122,8 @@ def our_errors(location: str) -> Iterator[None]:
         raise UnavailableError(f"{location} is locked by another writer. Try again.") from error
     except (psycopg.OperationalError, errors.IdleInTransactionSessionTimeout) as error:
         raise UnavailableError(
-            f"The database {location} is out of reach ({_reason(error)}). Try again shortly."
+            f"The database {location} is out of reach ({_reason(error)}). "
+            "Check its URL, or try again shortly."
         ) from error
 
 
