@@ -100,6 +100,13 @@ def test_running_the_model_leaves_no_device_id_or_report(tmp_path, model_copy):
     assert list(home.rglob("*")) == []
 
 
+def test_a_model_loads_from_a_folder_whose_name_the_locale_cannot_spell(model_copy):
+    folder = model_copy.rename(model_copy.with_name("modèle"))
+    script = "from aforesaid.embed.local import *; import sys; LocalEmbedder(Path(sys.argv[1]))"
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "HOME": folder.parent}
+    assert subprocess.call([sys.executable, "-c", script, folder], env=env) == 0
+
+
 def test_keyword_recall_imports_no_heavy_library(tmp_path, open_vault):
     with open_vault() as vault:
         fill(vault)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import onnxruntime
 import tokenizers
 
+from aforesaid import extras
 from aforesaid.embed.embedder import Embedding, Floats, Gain
 from aforesaid.embed.unit import unit
 from aforesaid.errors import UnavailableError
@@ -46,8 +48,7 @@ class LocalEmbedder:
             self._embed("probe")
         except ModuleNotFoundError as error:
             raise UnavailableError(
-                "A model in safetensors needs the `multilingual` extra: in a clone of Aforesaid, "
-                'run `pip install ".[multilingual]"`.'
+                f"A model in safetensors needs an extra. {extras.advice('multilingual')}"
             ) from error
         except Exception as error:  # These libraries raise classes with no narrower common base.
             raise UnavailableError(
@@ -131,7 +132,8 @@ def _load_session(weights: Path) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     onnxruntime.disable_telemetry_events()
-    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+    path = os.fsencode(weights).decode()  # It takes UTF-8, whatever the locale.
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 def _read_pooling(folder: Path) -> str:
