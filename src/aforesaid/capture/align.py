@@ -101,7 +101,9 @@ def _stretches(run: Sequence[Draft], held: Sequence[Held]) -> dict[int, Held]:
             for draft, message in zip(run[at : at + size], stretch, strict=True)
         )
         follows = at - 1 in matches and (size > 1 or closes)
-        if telling or timely or from_the_top or follows:
+        # A hook's call that comes again, late. Its request was stored earlier than its answer.
+        retried = size == len(run) and to_micros(run[-1].said_at) == stretch[-1].said_at
+        if telling or timely or from_the_top or follows or retried:
             matches |= dict(enumerate(stretch, at))
     return matches
 

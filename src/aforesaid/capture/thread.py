@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import count
 
 from aforesaid.capture.align import Held, align
@@ -135,7 +136,7 @@ class ThreadWriter:
         known = {
             mark_of(draft.role, v.text) for v in versions.history(self._tx, row.seq, row.memory)
         }
-        if draft.mark in known or (draft.said_at and draft.said_at < row.memory.said_at):
+        if draft.mark in known or self._precedes(draft.said_at, to_micros(row.memory.said_at)):
             return self._skip("duplicate")
         row = replace(row, mark=draft.mark)
         self.updated.append(changes.revise(self._core, self._tx, row, "edited", text=draft.text))
@@ -223,10 +224,13 @@ class ThreadWriter:
         if memory.turn and (turn := self._turns[memory.turn]):
             added = [row.seq for row in self.added if row.memory.turn == memory.turn]
             return threads.place_after(self._tx, [slot.seq for slot in turn] + added)
-        said_at = to_micros(memory.said_at)
-        if memory.session and self._last and said_at < self._last[0].said_at:
-            return threads.place_in_time(self._tx, self._thread, said_at)
+        if memory.session and self._last and self._precedes(memory.said_at, self._last[0].said_at):
+            return threads.place_in_time(self._tx, self._thread, to_micros(memory.said_at))
         return threads.end(self._tx, self._thread)
+
+    def _precedes(self, said_at: datetime | None, held_at: int) -> bool:
+        """Whether a message is older than one held, unless that is dated ahead of the clock."""
+        return said_at is not None and to_micros(said_at) < held_at <= to_micros(self._core.clock())
 
 
 def _is_lone_request(drafts: Sequence[Draft]) -> bool:

@@ -1,6 +1,7 @@
 """Capture: from chat messages to durable, searchable memories."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from aforesaid.capture import drafts
@@ -56,5 +57,16 @@ def _split_by_pauses(
 ) -> tuple[list[drafts.Draft], list[drafts.Draft]]:
     """What was said outside any pause, and what within one."""
     now = core.clock()
-    outside = [draft for draft in run if not policy.was_paused(draft.said_at or now)]
-    return outside, [draft for draft in run if policy.was_paused(draft.said_at or now)]
+    # A pause that is dated after now, since the clock has jumped back, tells nothing by its dates:
+    # what is said live goes by whether it is still running.
+    ahead = [pause for pause in policy.pauses if (pause.until or pause.since) > now]
+    past = replace(policy, pauses=tuple(pause for pause in policy.pauses if pause not in ahead))
+    is_running = any(pause.until is None for pause in ahead)
+
+    def is_within(draft: drafts.Draft) -> bool:
+        moment = draft.said_at or now
+        return (
+            policy.was_paused(moment) if draft.own_time else is_running or past.was_paused(moment)
+        )
+
+    return [draft for draft in run if not is_within(draft)], list(filter(is_within, run))
