@@ -10,15 +10,19 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
-from aforesaid import failures, paths
+from aforesaid import failures, paths, reserve
 from aforesaid.cleaning.text import clean
 from aforesaid.errors import InvalidInputError
 from aforesaid.settings import Settings
+
+_ENTRIES = f"{'[0-9]' * 12}-*.json"
+_ROOM_FOR_FAILURES_BYTES = 192 * 1024  # Of the reserve, so that a loss can still be recorded.
+_RECOVERY = "`aforesaid import` recovers it from the agent's history."
 
 
 class Destination(Protocol):
@@ -76,21 +80,35 @@ class Spool:
         self._home = settings.home
         self.folder = settings.home / "spool" / (name or _folder_name(settings))
 
-    def add(self, entry: Entry) -> Path:
-        """Keep an entry durably, behind those that wait already."""
-        messages = [one | {"content": clean(one["content"])} for one in entry.messages]
-        content = json.dumps(asdict(replace(entry, messages=messages)), ensure_ascii=False)
+    def add(self, entry: Entry) -> Path | None:
+        """Keep an entry durably, behind those that wait already, or else record why not."""
+        part = f"hook {entry.source}"
+        try:
+            content = _encoded(entry)
+            return reserve.drawing(
+                self._home,
+                lambda: self._write(content),
+                len(content),
+                leave_bytes=_ROOM_FOR_FAILURES_BYTES,
+            )
+        except InvalidInputError as error:
+            failures.record(part, f"A turn could not be kept: {error}")
+        except OSError as error:
+            failures.record(part, f"A turn may be lost ({error.strerror}). {_RECOVERY}")
+        return None
+
+    def _write(self, content: bytes) -> Path:
         for folder in (self._home, self.folder.parent, self.folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Entries are numbered and not dated, so that they stay in order when the clock jumps.
         number = max((int(file.name[:12]) for file in self.waiting()), default=0) + 1
         path = self.folder / f"{number:012}-{os.urandom(6).hex()}.json"
-        _write_durably(path, content.encode("utf-8", "backslashreplace"))
+        _write_durably(path, content)
         return path
 
     def waiting(self) -> list[Path]:
         """The entries' files, oldest first."""
-        return sorted(self.folder.glob(f"{'[0-9]' * 12}-*.json"))
+        return sorted(self.folder.glob(_ENTRIES))
 
     def drain(self, vault: Destination, *, before: Path | None = None) -> int:
         """Store what waits, in order, or only what came before one entry. Says how many.
@@ -118,7 +136,7 @@ class Spool:
 
 def counts() -> Counter[str]:
     """How many entries wait in the home folder, by the name of their spool."""
-    return Counter(file.parent.name for file in Path(paths.home()).glob("spool/*/*.json"))
+    return Counter(file.parent.name for file in Path(paths.home()).glob(f"spool/*/{_ENTRIES}"))
 
 
 def _folder_name(settings: Settings) -> str:
@@ -135,6 +153,20 @@ def _folder_name(settings: Settings) -> str:
     url = re.match(r"\w+://(?:.*@)?([\w.-]*)", location.partition("?")[0])
     place = url[1] if url else os.path.basename(location)
     return f"{re.sub('[^0-9A-Za-z.]+', '-', place)[:60]}-{digest}".lstrip(".-")
+
+
+def _encoded(entry: Entry) -> bytes:
+    messages = [one | {"content": clean(one["content"])} for one in entry.messages]
+    content = json.dumps(asdict(replace(entry, messages=messages)), ensure_ascii=False)
+    return content.encode("utf-8", "backslashreplace")
+
+
+def _decoded(content: bytes) -> Entry:
+    """An entry, without the fields that only a later release knows."""
+    given = json.loads(content)
+    entry = Entry(**{one.name: given[one.name] for one in fields(Entry) if one.name in given})
+    datetime.fromisoformat(entry.said_at)
+    return entry
 
 
 def _write_durably(path: Path, content: bytes) -> None:
@@ -177,12 +209,11 @@ def _lock(descriptor: int, *, wait: bool = True) -> None:
 
 def _store(file: Path, vault: Destination) -> None:
     try:
-        entry = Entry(**json.loads(file.read_bytes()))
-        datetime.fromisoformat(entry.said_at)
+        entry = _decoded(file.read_bytes())
     except FileNotFoundError:
         return  # The hook that wrote it has stored it meanwhile.
     except (ValueError, TypeError):
-        failures.record("spool", f"The spool file {file.name} was damaged, and was dropped.")
+        failures.record("spool", f"{file.name} was damaged, so its turn was dropped. {_RECOVERY}")
         return
     try:
         entry.store(vault)

@@ -1,16 +1,18 @@
 """`status`."""
 
+import contextlib
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
-from itertools import groupby, zip_longest
+from datetime import datetime, timedelta
+from itertools import zip_longest
 from typing import Literal
 
 import click
 
-from aforesaid import __version__, failures, opening, paths, spool
+from aforesaid import __version__, failures, moments, opening, paths, spool
 from aforesaid.admin import Status
 from aforesaid.cli import display
 from aforesaid.cli.options import json_option
@@ -25,6 +27,7 @@ from aforesaid.notes.results import Meter
 from aforesaid.settings import Settings
 
 _SHOWN_FAILURES = 5
+_LISTED_FAILURES = 20
 _LEAST_FREE_BYTES = 10_000_000
 _CLOCK_SLACK = timedelta(minutes=10)
 _UNITS_S = {"day": 86_400, "hour": 3_600, "minute": 60}
@@ -41,7 +44,6 @@ class _Report:
     version: str
     home: str
     disk_is_full: bool
-    """Then the failures that this causes cannot be recorded either."""
     vault: Status | None
     vault_problem: str | None
     meter: Meter | None
@@ -57,7 +59,7 @@ def status(as_json: bool) -> None:
     """Show the vault, the model, the local server, the agents and recent failures."""
     report = _gather()
     if as_json:
-        print_json(report)
+        print_json(replace(report, failures=report.failures[:_LISTED_FAILURES]))
         return
     for heading, lines in _sections(report).items():
         for label, line in zip_longest([heading], lines, fillvalue=""):
@@ -66,13 +68,16 @@ def status(as_json: bool) -> None:
 
 def _gather() -> _Report:
     vault_status = meter = problem = None
+    server = _server()
     try:
         with opening.open(
             settings=replace(Settings.load(), embedding="off"), surface="cli"
         ) as vault:
             vault_status, meter = vault.admin.status(), vault.admin.meter()
-    except AforesaidError as error:
-        problem = str(error)
+    except Exception as error:  # noqa: BLE001 - A damaged vault can raise anything.
+        problem = failures.describe(error)
+    if vault_status and server.state == "running":
+        vault_status = _as_the_server_sees_it(vault_status)
     return _Report(
         version=__version__,
         home=paths.home(),
@@ -80,11 +85,25 @@ def _gather() -> _Report:
         vault=vault_status,
         vault_problem=problem,
         meter=meter,
-        server=_server(),
+        server=server,
         spooled=spool.counts().total(),
         connections=connections.survey(),
-        failures=failures.recent(),
+        failures=failures.recent(None),
     )
+
+
+def _as_the_server_sees_it(vault: Status) -> Status:
+    """Add why passages wait, which only the process that embeds them knows."""
+    index = vault.index
+    is_its_job = not os.environ.get("AFORESAID_VAULT") and not vault.location.startswith("http")
+    if is_its_job and index.embedded < index.passages:
+        from aforesaid.local import client
+
+        with contextlib.suppress(AforesaidError):  # It has just left, and the rest still stands.
+            degraded, failure = client.troubles()
+            index = replace(index, degraded=degraded)
+            return replace(vault, index=index, background_failure=failure)
+    return vault
 
 
 def _is_full(folder: str) -> bool:
@@ -104,7 +123,7 @@ def _sections(report: _Report) -> dict[str, list[str]]:
     server = {
         "running": f"Running as process {report.server.pid}.",
         "outdated": "Running an earlier release. The next prompt replaces it.",
-        "starting": "Starting.",
+        "starting": "Starting. If it stays so, run `aforesaid stop`.",
         "unresponsive": f"Process {report.server.pid} does not answer. Run `aforesaid stop`.",
         "stopped": "Not running. The next prompt starts it.",
     }
@@ -124,14 +143,15 @@ def _vault_lines(report: _Report) -> Iterator[str]:
         if vault.paused:
             yield "Capture is paused. Run `aforesaid resume`."
         latest = max((kind.last_at for kind in vault.kinds), default=None)
-        if latest and latest > datetime.now(UTC) + _CLOCK_SLACK:
+        if latest and latest > moments.now() + _CLOCK_SLACK:
             yield f"The latest is dated {display.when(latest)}, ahead of this machine's clock."
+            yield "Check the clock. If it is right now, it was wrong then."
         if vault.erasure_pending:
             yield "Erased text is still being cleared from the files."
     else:
         yield f"Cannot be read: {report.vault_problem}"
     if report.disk_is_full:
-        yield f"The disk that holds {report.home} is full, or nearly so. Turns may be lost."
+        yield f"The disk that holds {report.home} is full, or nearly so. Free some space."
     if report.spooled:
         yield f"Waiting in the spool: {counted(report.spooled, 'event')}. See `aforesaid spool`."
 
@@ -165,14 +185,17 @@ def _agent_line(one: Connection) -> str:
 
 
 def _failure_lines(recent: list[Failure]) -> Iterator[str]:
-    for (part, cause), group in groupby(recent, key=lambda one: (one.part, one.cause)):
-        latest, *earlier = group
+    """A line for each cause, so that one which comes with every prompt hides no other."""
+    alike = defaultdict(list)
+    for one in recent:
+        alike[one.part, one.cause].append(one)
+    for (part, cause), (latest, *earlier) in alike.items():
         times = f" ({len(earlier) + 1} times)" if earlier else ""
         yield f"{_ago(latest.at)}, {part}{times}: {cause}"
 
 
 def _ago(moment: datetime) -> str:
-    seconds = (datetime.now(UTC) - moment).total_seconds()
+    seconds = (moments.now() - moment).total_seconds()
     for unit, length_s in _UNITS_S.items():
         if seconds >= length_s:
             return f"{counted(int(seconds // length_s), unit)} ago"

@@ -51,14 +51,16 @@ def _handle(host: str) -> None:
     if server and not server.is_outdated and not _is_resting():
         try:
             with wire.Connection(server, timeout_s=deadline_s * _SERVER_SHARE) as connection:
-                _print(connection.post(wire.HOOK_PATH, call))
-            return
+                reply = connection.post(wire.HOOK_PATH, call)
         except TimeoutError:
             has_time = False
             _record(host, "The local server did not answer in time, so a prompt had no memory.")
         except OSError as error:
             if server.is_published:
                 _record(host, f"The local server was out of reach, so another was started: {error}")
+        else:
+            _print(reply)
+            return
 
     from aforesaid.hook import fallback
 
@@ -71,7 +73,8 @@ def pack_call(host: str, deadline_s: float, event: bytes) -> bytes:
     if (location := variables.get("AFORESAID_VAULT")) and "://" not in location:
         variables["AFORESAID_VAULT"] = os.path.abspath(os.path.expanduser(location))
     assignments = (f"{name}={value}" for name, value in variables.items())
-    return os.fsencode("\0".join([host, str(deadline_s), *assignments])) + b"\0\0" + event
+    head = [host, str(deadline_s), str(time.time()), *assignments]
+    return os.fsencode("\0".join(head)) + b"\0\0" + event
 
 
 def _deadline_s(host: str) -> float:

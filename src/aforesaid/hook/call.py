@@ -3,9 +3,10 @@
 import json
 import os
 from dataclasses import dataclass, fields
+from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
-from aforesaid import failures, hosts, moments, projects
+from aforesaid import failures, hosts, projects
 from aforesaid.errors import AccessDeniedError, InvalidInputError
 from aforesaid.hosts import ledger
 from aforesaid.hosts.base import Event, Host, parse_payload
@@ -25,6 +26,8 @@ class Envelope:
 
     host_name: str
     deadline_s: float
+    sent_at: datetime
+    """It dates a turn alike in the hook and in a slow server, so that both may store it."""
     variables: dict[str, str]
     payload: bytes
 
@@ -32,9 +35,10 @@ class Envelope:
     def unpack(cls, packed: bytes) -> Self:
         """Read a packed call. Hooks of earlier releases send these too, so the form is fixed."""
         head, _, payload = packed.partition(b"\0\0")
-        host_name, deadline_s, *assignments = os.fsdecode(head).split("\0")
+        host_name, deadline_s, sent_s, *assignments = os.fsdecode(head).split("\0")
         variables = {name: value for name, _, value in (one.partition("=") for one in assignments)}
-        return cls(host_name, float(deadline_s), variables, payload)
+        sent_at = datetime.fromtimestamp(float(sent_s)).astimezone()
+        return cls(host_name, float(deadline_s), sent_at, variables, payload)
 
     def settings(self) -> Settings:
         """The settings as the hook's own environment has them."""
@@ -52,6 +56,7 @@ class Call:
 
     host: Host
     event: Event
+    said_at: datetime
     project: projects.Project
     settings: Settings
 
@@ -65,12 +70,13 @@ class Call:
             return None
         if not event.session or not (event.folder or event.compacted):
             raise InvalidInputError(f"The event of {host.title} names no session or no folder.")
+        if not _is_path(event.folder):
+            raise InvalidInputError(f"The event of {host.title} names a folder that cannot exist.")
         if not event.compacted and not ledger.covers(host, event.folder):
             return None
         override = envelope.variables.get("AFORESAID_PROJECT")
-        return cls(
-            host, event, projects.identify(event.folder, override=override), envelope.settings()
-        )
+        project = projects.identify(event.folder, override=override)
+        return cls(host, event, event.said_at or envelope.sent_at, project, envelope.settings())
 
     @property
     def part(self) -> str:
@@ -93,7 +99,7 @@ class Call:
             turn=event.turn,
             user=event.user,
             project=self.project.id,
-            said_at=(event.said_at or moments.now()).isoformat(),
+            said_at=self.said_at.isoformat(),
             messages=messages,
             compacted=event.compacted,
         )
@@ -128,3 +134,10 @@ class Call:
         """What the hook prints. It is ASCII, which reads the same in every encoding."""
         reply = self.host.reply(self.event, block) if self.event.wants_memory else None
         return json.dumps(reply).encode() if reply else b""
+
+
+def _is_path(text: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(text)
+    except UnicodeError:
+        return False

@@ -27,10 +27,8 @@ def handle(
     envelope = Envelope.unpack(packed)
     call = Call.of(envelope)
     part = f"hook {envelope.host_name}"
-    entry, spooled = call and call.entry(), None
-    if call and entry:
-        with _carrying_on(part):
-            spooled = Spool(call.settings).add(entry)
+    entry = call and call.entry()
+    spooled = Spool(call.settings).add(entry) if call and entry else None
     with _carrying_on(part):
         if server_is_mute:
             Path(address.run_path(UNRESPONSIVE_MARK)).touch()

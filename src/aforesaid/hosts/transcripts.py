@@ -1,5 +1,6 @@
 """The end of a live transcript, for the facts that a host leaves out of its event."""
 
+import contextlib
 import json
 import os
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ _MAX_BYTES = 16 * 1024 * 1024
 def newest_records(path: str, *, containing: bytes) -> Iterator[Json]:
     """The JSON lines that contain some bytes, from the last backwards, within the last 16 MB.
 
-    A missing file yields nothing, and a half-written line is passed over.
+    A missing or unreadable file yields nothing, and a half-written line is passed over.
     """
     if not os.path.isfile(path):
         return
@@ -28,7 +29,7 @@ def newest_records(path: str, *, containing: bytes) -> Iterator[Json]:
 
 
 def _lines_backwards(path: str) -> Iterator[bytes]:
-    with open(path, "rb") as file:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
         end = file.seek(0, os.SEEK_END)
         floor = max(end - _MAX_BYTES, 0)
         pieces: list[bytes] = []  # Of the line that is being read, its last piece first.

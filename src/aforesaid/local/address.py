@@ -42,6 +42,14 @@ class Address:
         """Whether the server runs older code than this process does."""
         return _order(self.release) < _order(release())
 
+    @property
+    def is_installed(self) -> bool:
+        """Whether the server's release is the one whose files this process would load now."""
+        try:
+            return self.release == release()
+        except OSError:
+            return False
+
 
 def release() -> str:
     """Our version and the time of its installation, which tells two builds of a version apart."""

@@ -65,4 +65,5 @@ class LocalApp:
             packed = await request.body()
         except ClientDisconnect:
             return  # The hook has given up, and spools the turn itself.
-        await Response(await run_in_threadpool(self._calls.answer, packed))(scope, receive, send)
+        reply = await run_in_threadpool(self._calls.answer, packed)
+        await Response(reply, status_code=500 if reply is None else 200)(scope, receive, send)

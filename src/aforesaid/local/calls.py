@@ -31,8 +31,11 @@ class Calls:
         lane = _Lane(settings, vault.through("hook"))
         self._lanes = {lane.spool.folder: lane}
 
-    def answer(self, packed: bytes) -> bytes:
-        """The reply to a packed call. On return its turn is durable, or a failure is recorded."""
+    def answer(self, packed: bytes) -> bytes | None:
+        """The reply to a packed call. On return its turn is durable, or a failure is recorded.
+
+        None means that this process is at fault, and the hook had better do the work itself.
+        """
         started = time.monotonic()
         envelope = Envelope.unpack(packed)
         try:
@@ -47,7 +50,7 @@ class Calls:
             return call.reply(block)
         except Exception as error:  # noqa: BLE001 - No fault of ours may cost the user a prompt.
             failures.record(f"hook {envelope.host_name}", error)
-            return b""
+            return b"" if isinstance(error, AforesaidError) else None
 
     def drain(self) -> None:
         """Have what is spooled stored, without waiting for that."""
@@ -102,10 +105,7 @@ class _Lane:
             if wait([future], due - time.monotonic()).done and future.result():
                 return
             future.cancel()
-        try:
-            self.spool.add(entry)
-        except (AforesaidError, OSError) as error:
-            failures.record(f"hook {entry.source}", f"A turn could not be kept: {error}")
+        self.spool.add(entry)
 
     def drain(self) -> None:
         is_free = self._draining is None or self._draining.done()

@@ -1,5 +1,7 @@
 """The default vault by way of the local server, so that one loaded model serves every process."""
 
+import secrets
+
 import httpx
 
 from aforesaid.client import RemoteVault
@@ -15,6 +17,17 @@ def open_vault(*, surface: str) -> Vault:
     Raises `UnavailableError` if none can be started.
     """
     return RemoteVault(_URL, key=control.ensure().key, surface=surface, transport=_Transport())
+
+
+def troubles() -> tuple[str | None, str | None]:
+    """Why the server recalls by keywords alone, and why its background work fails, if they do."""
+    with open_vault(surface="cli") as vault:
+        status = vault.admin.status()
+        # Only a search tells of a model that is still on its way. This one finds nothing to audit.
+        degraded = (
+            status.index.degraded or vault.search("a model", session=secrets.token_hex()).degraded
+        )
+    return degraded, status.background_failure
 
 
 class _Transport(httpx.BaseTransport):

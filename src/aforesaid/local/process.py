@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import secrets
 import signal
 import socket
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import uvicorn
 
-from aforesaid import failures, paths
+from aforesaid import failures, paths, reserve
 from aforesaid.embed import Embedders
 from aforesaid.errors import AforesaidError
 from aforesaid.local import address
@@ -97,10 +98,12 @@ class _Server:
             while not self._uvicorn.started:
                 time.sleep(0.01)
             self._app.note_use()  # A slow start is not idleness.
+            reserve.refill(self._settings.home)
             address.publish(self._address)
             on_ready()
             while not self._uvicorn.should_exit and self._is_current() and self._has_work():
                 self._calls.drain()
+                reserve.refill(self._settings.home)
                 time.sleep(_ROUND_S)
         except (AforesaidError, OSError) as error:
             failures.record("local server", error)
@@ -108,9 +111,10 @@ class _Server:
             self._leave()
 
     def _is_current(self) -> bool:
-        """Whether the home folder, the settings and the vault's file are as it found them."""
+        """Whether its home folder, own files, settings and vault's file are as it found them."""
         return (
             self._address.is_published
+            and self._address.is_installed
             and Settings.load() == self._settings
             and _file_identity(self._settings.location) == self._vault_file
         )
@@ -171,7 +175,7 @@ def _private_socket() -> Iterator[socket.socket]:
 def _owner_key() -> str:
     """The key to the default vault. It outlives a server, as its clients do."""
     file = Path(address.run_path("key"))
-    if not file.exists() or not file.read_text().startswith("mk_"):
+    if not file.exists() or not re.fullmatch(rb"mk_[\w-]{43}", file.read_bytes()):
         staged = file.with_suffix(".new")
         staged.write_text(f"mk_{secrets.token_urlsafe(32)}")
         staged.replace(file)

@@ -80,7 +80,10 @@ def our_errors(path: Path) -> Iterator[None]:
     except (apsw.BusyError, apsw.LockedError) as error:
         raise UnavailableError(f"{path} is locked by another writer. Try again.") from error
     except apsw.NotADBError as error:
-        raise StorageError(f"{path} is not an Aforesaid vault; it was left as it is.") from error
+        raise StorageError(
+            f"{path} is not an Aforesaid vault; it was left as it is. If it was one, it is "
+            "damaged: move it aside, and then `aforesaid restore` a backup."
+        ) from error
     except apsw.CorruptError as error:
         raise StorageError(
             f"{path} is damaged ({error}). Run `aforesaid stop`, move it aside with its -wal file, "
