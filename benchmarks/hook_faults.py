@@ -1,103 +1,54 @@
-"""Kill the local server at random while hooks capture turns, then count what is lost or doubled.
+"""Put one user of the hooks through every mishap, again and again in a random order.
 
-    python benchmarks/hook_faults.py --kills 1000
+    python -m benchmarks.hook_faults [--rounds N] [--seed N] [MISHAP]...
 
-Half of the writers act as Claude Code, which names its turns, and half as Gemini CLI, which does
-not. A turn is acknowledged once its hook has exited. Exits with status 1 if the vault differs from
-what was acknowledged.
+After each, `status` must have named the cause, the vault must be sound, and every message whose
+hook has exited must be there once; or else the run ends with an error. The home folder is on a
+small volume that only this run sees, which needs Linux.
 """
 
 import argparse
-import contextlib
-import itertools
-import json
-import os
 import random
-import signal
+import statistics
 import subprocess
 import sys
 import tempfile
-import threading
-import time
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 
-import aforesaid
-from aforesaid import hosts, spool
-from aforesaid.local import control
+from aforesaid.hook import DEFAULT_DEADLINE_S
+from tests.faults.mishaps import MISHAPS, VOLUME_MB, endure
+from tests.support.machine import on_a_small_volume
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--kills", type=int, default=1000)
-    parser.add_argument("--writers", type=int, default=4)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("names", nargs="*", metavar="MISHAP", help=", ".join(MISHAPS))
+    parser.add_argument("--rounds", type=int, default=5, help="how often each mishap comes")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--volume", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if unknown := set(options.names) - MISHAPS.keys():
+        parser.error(f"there is no mishap {unknown.pop()!r}")
+    if not options.volume:
+        sys.exit(run_again_on_a_volume())
 
-    with tempfile.TemporaryDirectory() as home:
-        os.environ.pop("AFORESAID_VAULT", None)
-        os.environ.update(AFORESAID_HOME=home, AFORESAID_EMBEDDING="off")
-        try:
-            said = write_while_killing(options, home)
-            control.ensure()
-            while spool.counts():
-                time.sleep(0.1)
-        finally:
-            control.stop()
-        with aforesaid.open() as vault:
-            pages = (vault.list(limit=500, offset=at) for at in range(0, vault.count(), 500))
-            stored = Counter(memory.text for page in pages for memory in page)
-            damage = vault.admin.verify()
-
-    lost, doubled = (said - stored).total(), (stored - said).total()
-    print(f"{options.kills} kills, {said.total()} messages: {lost} lost, {doubled} doubled")
-    print(f"integrity: {'; '.join(damage) or 'sound'}")
-    sys.exit(bool(lost or doubled or damage))
+    names = (options.names or list(MISHAPS)) * options.rounds
+    random.Random(options.seed).shuffle(names)
+    person = endure(options.volume, names, seed=options.seed, deadline_s=DEFAULT_DEADLINE_S)
+    waits_s = person.waits_s
+    late = sum(wait_s > DEFAULT_DEADLINE_S + 0.5 for wait_s in waits_s)
+    print(f"{len(names)} mishaps; each of {person.said.total()} messages is there once.")
+    print(
+        f"{len(waits_s)} hooks: median {statistics.median(waits_s):.2f} s, slowest "
+        f"{max(waits_s):.1f} s, {late} more than 0.5 s past the deadline."
+    )
 
 
-def write_while_killing(options: argparse.Namespace, folder: str) -> Counter[str]:
-    chance, done = random.Random(options.seed), threading.Event()
-    with ThreadPoolExecutor(options.writers) as pool:
-        writers = [pool.submit(write, number, folder, done) for number in range(options.writers)]
-        try:
-            for _ in range(options.kills):
-                while (pid := control.running_pid()) is None:
-                    time.sleep(0.02)
-                if chance.random() < 0.8:  # Otherwise it dies while starting.
-                    pid = control.ensure().pid
-                time.sleep(chance.uniform(0, 0.5))
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
-                while control.running_pid() == pid:
-                    time.sleep(0.01)
-        finally:
-            done.set()
-    return Counter(text for writer in writers for text in writer.result())
-
-
-def write(writer: int, folder: str, done: threading.Event) -> list[str]:
-    host, *names = [
-        ("claude-code", "UserPromptSubmit", "Stop"),
-        ("gemini", "BeforeAgent", "AfterAgent"),
-    ][writer % 2]
-    said = []
-    for turn in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
-        request, answer = f"Request {turn} of writer {writer}", f"Answer {turn} to writer {writer}"
-        event = {
-            "session_id": f"writer-{writer}",
-            "prompt_id": str(turn),
-            "cwd": folder,
-            "prompt": request,
-            "prompt_response": answer,
-            "last_assistant_message": answer,
-        }
-        for name in names:
-            given = json.dumps(event | {"hook_event_name": name}).encode()
-            subprocess.run(
-                hosts.get(host).hook_arguments(), input=given, capture_output=True, check=True
-            )
-        said += [request, answer]
-    return said
+def run_again_on_a_volume() -> int | str:
+    with tempfile.TemporaryDirectory() as folder:
+        if not (start := on_a_small_volume(folder, VOLUME_MB)):
+            return "This machine cannot mount a small volume for one process."
+        again = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--volume", folder]
+        return subprocess.run([*start, *again]).returncode
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
-import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from tests.faults.mishaps import VOLUME_MB
+from tests.support.machine import on_a_small_volume
 
 FILL = """
 import os, subprocess, sys, aforesaid
@@ -26,15 +29,28 @@ with aforesaid.open(sys.argv[1] + "/vault.db", settings=keywords) as vault:
     vault.remember("There is room again.")
     assert vault.count() == acknowledged + 1 > 10
 """
+TALK = """
+import sys
+from tests.faults.mishaps import endure
+names = ["a_full_disk", "a_full_disk_and_no_server", "a_disk_that_stays_full"]
+endure(sys.argv[1], names, seed=1)
+"""
+
+
+def run_on_a_volume(script, folder, megabytes):
+    if not (start := on_a_small_volume(folder, megabytes)):
+        pytest.skip("this machine cannot mount a small volume for one process")
+    command, root = [*start, sys.executable, "-c", script, folder], Path(__file__).parents[2]
+    result = subprocess.run(command, cwd=root, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
 
 
 def test_a_full_disk_is_named_and_leaves_the_vault_whole_and_readable(tmp_path):
-    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
-    mount = 'mount -t tmpfs -o size=6m tmpfs "$0"'
-    if not shutil.which("unshare") or subprocess.run([*private, mount, tmp_path]).returncode:
-        pytest.skip("this machine cannot mount a small volume for one process")
-    command = [*private, f'{mount} && exec "$1" -c "$2" "$0"', tmp_path, sys.executable, FILL]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    assert "is full. Free some space" in result.stdout
-    assert "Turns may be lost" in result.stdout
+    printed = run_on_a_volume(FILL, tmp_path, 6)
+    assert "is full. Free some space" in printed
+    assert "is full, or nearly so" in printed
+
+
+def test_hooks_keep_their_turns_on_a_full_disk_and_report_one_that_they_cannot(tmp_path):
+    run_on_a_volume(TALK, tmp_path, VOLUME_MB)

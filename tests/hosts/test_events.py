@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from datetime import timedelta
 
 import pytest
@@ -112,6 +113,7 @@ def test_a_clock_that_jumps_costs_no_turn_and_no_memory(hook, profile, monkeypat
     for turn, jump_days in enumerate([0, 400, -400, 0]):
         with monkeypatch.context() as patch:
             jumped = moments.now() + timedelta(days=jump_days)
+            patch.setattr(time, "time", jumped.timestamp)
             patch.setattr(moments, "now", lambda jumped=jumped: jumped)
             hook.claude("UserPromptSubmit", f"t{turn}", prompt=FACT if turn == 1 else f"Do {turn}")
             hook.claude("Stop", f"t{turn}", last_assistant_message=f"Done with {turn}.")

@@ -1,9 +1,11 @@
-"""What tests need of the machine: outside programs, free ports and patience."""
+"""What tests need of the machine: outside programs, free ports, small disks and patience."""
 
 import contextlib
 import itertools
 import os
+import shutil
 import socket
+import subprocess
 import time
 from pathlib import Path
 
@@ -22,6 +24,17 @@ def free_port():
         with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
     raise AssertionError("No port is free.")
+
+
+def on_a_small_volume(folder, megabytes):
+    """What to put before a command so that it alone finds a volume at a folder, if that works."""
+    mount = f'mount -t tmpfs -o size={megabytes}m tmpfs "$0" && exec "$@"'
+    start = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, str(folder)]
+    return (
+        start
+        if shutil.which("unshare") and not subprocess.run([*start, "true"]).returncode
+        else None
+    )
 
 
 def wait_until(condition, timeout_s=120):
