@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from aforesaid import Settings, failures, moments
+from aforesaid import Settings, failures, hosts, moments
 from aforesaid.hook import pack_call
-from aforesaid.hosts import transcripts
+from aforesaid.hosts import ledger, transcripts
 from aforesaid.local import address, control
 from aforesaid.local.calls import Calls
 from aforesaid.spool import Entry, Spool
@@ -81,6 +81,11 @@ def test_a_transcript_that_cannot_be_read_costs_no_answer(profile, served, monke
     stop = profile.event("Stop", last_assistant_message="Done.", transcript_path=__file__)
     served[0].answer(pack_call("claude-code", 600, json.dumps(stop).encode()))
     assert profile.texts() == ["Done."]
+
+
+def test_what_is_no_event_does_not_count_as_word_from_an_agent(served):
+    served[0].answer(pack_call("codex", 600, b""))
+    assert ledger.last_fired(hosts.get("codex")) is None
 
 
 def test_noise_in_the_servers_own_files_does_not_keep_it_from_starting(profile, monkeypatch):

@@ -64,8 +64,9 @@ class Call:
     def of(cls, envelope: Envelope) -> Self | None:
         """Interpret a call. None if there is nothing to do."""
         host = hosts.get(envelope.host_name)
+        payload = parse_payload(envelope.payload)
         ledger.note_fired(host)
-        event = host.read(parse_payload(envelope.payload))
+        event = host.read(payload)
         if event is None or not (any(event.requests) or event.answer or event.compacted):
             return None
         if not event.session or not (event.folder or event.compacted):
