@@ -205,6 +205,50 @@ def test_a_switch_resumes_never_mixes_and_keeps_answering(open_vault, monkeypatc
                 assert tx.rows("SELECT count(*), count(DISTINCT model) FROM vectors") == [(4, 1)]
 
 
+def test_a_replaced_models_vectors_go_even_if_their_deletion_is_cut_short(open_vault, monkeypatch):
+    def fail(*given):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("aforesaid.background.Worker.start", lambda _: None)
+    with MockEmbeddings() as mock:
+        with open_vault(model=mock.name("a")) as vault:
+            fill(vault)
+        with open_vault(model=mock.name("b")) as vault:
+            with monkeypatch.context() as patch:
+                patch.setattr("aforesaid.store.vectors.drop_others", fail)
+                with pytest.raises(KeyboardInterrupt):
+                    indexing.embed_pending(vault._core)
+            indexing.embed_pending(vault._core)
+            with vault._core.database.read() as tx:
+                assert tx.rows("SELECT count(*), count(DISTINCT model) FROM vectors") == [(4, 1)]
+
+
+def test_a_process_that_ends_while_the_model_loads_lets_it_finish(tmp_path, model_copy):
+    script = (
+        "import sys, threading, time\n"
+        "from aforesaid.embed import Embedders, local\n"
+        "from aforesaid.settings import Settings\n"
+        "began, real = threading.Event(), local._load_session\n"
+        "def slowly(path):\n"
+        "    began.set(); time.sleep(0.5); session = real(path); print('loaded', flush=True)\n"
+        "    return session\n"
+        "local._load_session = slowly\n"
+        "load = Embedders(Settings()).load\n"
+        "threading.Thread(target=load, args=sys.argv[1:], daemon=True).start()\n"
+        "began.wait()"
+    )
+    command = [sys.executable, "-c", script, model_copy]
+    assert subprocess.check_output(command, env={"HOME": tmp_path}, text=True) == "loaded\n"
+
+
+def test_a_copy_of_an_english_model_is_known_to_read_english_alone(open_vault, model_copy):
+    with open_vault(model=str(model_copy)) as vault:
+        vault.remember("我去年春天领养了一只灰狗。")
+        index = vault.admin.status().index
+    assert index.english_only
+    assert "model use multilingual" in index.suggestion
+
+
 def test_a_memory_erased_while_it_is_embedded_leaves_no_vector(open_vault, monkeypatch):
     with open_vault(embedding="off") as writer:
         note, real_encode = writer.remember(FACT), indexing._encode

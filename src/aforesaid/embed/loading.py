@@ -1,5 +1,6 @@
 """Load each model once a process, when it is first needed."""
 
+import atexit
 import threading
 import time
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from aforesaid.settings import Settings
 
 RETRY_AFTER_S = 30.0
 """How long a model that failed is left alone, so that every prompt does not wait for it."""
+_EXIT_PATIENCE_S = 10
 
 
 @dataclass(slots=True)
@@ -62,7 +64,8 @@ class Embedders:
         slot.check()
         if slot.embedder is None and not wait:
             if not slot.loading.locked():
-                threading.Thread(target=self._load_quietly, args=(name,), daemon=True).start()
+                with suppress(RuntimeError):  # The interpreter is shutting down.
+                    threading.Thread(target=self._load_quietly, args=(name,), daemon=True).start()
             raise UnavailableError(slot.failure or "The embedding model is still loading.")
         embedder = slot.embedder or self._load(name, None)
         try:
@@ -75,10 +78,6 @@ class Embedders:
     def problem(self, name: str) -> str | None:
         """Why a model was last out of reach, without trying it again."""
         return self._slot(name).failure
-
-    def is_loaded(self, name: str) -> bool:
-        """Whether using a model would cost no wait."""
-        return self._slot(name).embedder is not None
 
     def _slot(self, name: str) -> _Slot:
         return _slots.get(name) or _slots.setdefault(name, _Slot())
@@ -101,18 +100,28 @@ class Embedders:
 
     def _open(self, name: str, progress: Progress | None) -> Embedder:
         name = catalogue.resolve(name)
-        from aforesaid.embed.calibration import Calibrated
-
         if catalogue.is_endpoint(name):
+            from aforesaid.embed.calibration import Calibrated
             from aforesaid.embed.endpoint import EndpointEmbedder
 
             return Calibrated(EndpointEmbedder(name, self._settings.embedding_key))
-        from aforesaid.embed.local import LocalEmbedder
-
         if published := catalogue.MODELS.get(name):
             from aforesaid.embed.download import fetch
 
-            model = LocalEmbedder(fetch(published, progress), pooling=published.pooling)
-        else:
-            model = LocalEmbedder(Path(name))
+            return _open_folder(fetch(published, progress), published.pooling)
+        return _open_folder(Path(name), None)
+
+
+def _open_folder(folder: Path, pooling: str | None) -> Embedder:
+    # A daemon thread that is inside ONNX Runtime when the interpreter ends aborts the process.
+    loaded = threading.Event()
+    atexit.register(loaded.wait, _EXIT_PATIENCE_S)
+    try:
+        from aforesaid.embed.calibration import Calibrated
+        from aforesaid.embed.local import LocalEmbedder
+
+        model = LocalEmbedder(folder, pooling=pooling)
         return model if model.identity == catalogue.DEFAULT_IDENTITY else Calibrated(model)
+    finally:
+        loaded.set()
+        atexit.unregister(loaded.wait)

@@ -13,7 +13,7 @@ from aforesaid.recall.passages import indexed_text, joined, split, spoken
 from aforesaid.recall.periods import nearest
 from aforesaid.recall.status import IndexStatus
 from aforesaid.recall.traits import NOT_ENGLISH, traits_of
-from aforesaid.store import passages, vectors
+from aforesaid.store import memories, passages, vectors
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 
@@ -77,7 +77,7 @@ def use_model(core: "Core", name: str) -> None:
     embedder = core.embedders.load(name)
     with core.database.write() as tx:
         models.choose(tx, name)
-        models.adopt(tx, models.read(tx, core.settings), models.code_of(embedder))
+        models.adopt(tx, models.read(tx, core.settings), embedder)
 
 
 def progress(core: "Core") -> IndexStatus:
@@ -86,10 +86,8 @@ def progress(core: "Core") -> IndexStatus:
         state = models.read(tx, core.settings)
         totals = passages.totals(tx)
         waiting = vectors.count_waiting(tx)
-    published = catalogue.MODELS.get(state.wanted)
-    english_only = bool(published and published.english_only)
     suggestion = None
-    if english_only and totals.not_english > _MUCH_NOT_ENGLISH * totals.passages:
+    if state.english_only and totals.not_english > _MUCH_NOT_ENGLISH * totals.passages:
         suggestion = (
             f"{totals.not_english / totals.passages:.0%} of this vault is not in English, and is "
             "found by keywords alone. Run `aforesaid model use multilingual`."
@@ -99,7 +97,7 @@ def progress(core: "Core") -> IndexStatus:
         passages=totals.passages,
         embedded=totals.passages - waiting,
         degraded=core.embedders.problem(state.wanted),
-        english_only=english_only,
+        english_only=state.english_only,
         suggestion=suggestion,
     )
 
@@ -141,12 +139,12 @@ def _embed_batch(
         return 0  # `progress` has the reason.
     if (state.current, state.code) != (state.wanted, code):
         with core.database.write() as tx:
-            models.adopt(tx, models.read(tx, core.settings), code)
+            models.adopt(tx, models.read(tx, core.settings), embedder)
     with core.database.read() as tx:
         batch = vectors.waiting(tx, size, partition, seqs)
-        wording = vectors.wording(tx, {passage.seq for passage in batch})
+        wording = memories.wording(tx, {passage.seq for passage in batch})
     if not batch:
-        _finish_change(core, code)
+        _finish_change(core)
         return 0
     try:
         with core.embedders.using(state.wanted, wait=True) as embedder:
@@ -180,16 +178,15 @@ def _encode(
     return encoded
 
 
-def _finish_change(core: "Core", code: int) -> None:
+def _finish_change(core: "Core") -> None:
     with core.database.read() as tx:
-        previous = models.read(tx, core.settings).previous
-        if previous is None or vectors.waiting(tx, 1, None, None):
+        state = models.read(tx, core.settings)
+        if state.settled or vectors.waiting(tx, 1, None, None):
             return
-    with core.database.write() as tx:
-        models.hand_over(tx, previous)
+    if state.previous is not None:
+        with core.database.write() as tx:
+            models.hand_over(tx, state.previous)
     while True:
         with core.database.write() as tx:
-            if models.read(tx, core.settings).code != code:
-                return
-            if not vectors.drop_others(tx, code, _DROP_BATCH):
+            if not models.drop_leftovers(tx, models.read(tx, core.settings), _DROP_BATCH):
                 return

@@ -14,7 +14,7 @@ from aforesaid.recall.rank import Ranked, rank
 from aforesaid.recall.reading import read_aside
 from aforesaid.recall.relations import in_order
 from aforesaid.recall.request import Request
-from aforesaid.store import memories, vectors
+from aforesaid.store import memories
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
 
@@ -75,7 +75,7 @@ def _unseen(
     texts = {text.strip() for text in (*request.visible, *(hit.memory.text for hit in shown))}
     if not texts:
         return best
-    wording = vectors.wording(tx, [entry.passage.seq for entry in best])
+    wording = memories.wording(tx, [entry.passage.seq for entry in best])
     return [entry for entry in best if wording[entry.passage.seq][1].strip() not in texts]
 
 

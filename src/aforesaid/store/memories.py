@@ -169,6 +169,16 @@ def seqs(tx: Transaction, scope: Scope) -> list[int]:
     return [seq for (seq,) in tx.rows(f"SELECT m.seq FROM memories m WHERE {where}", **params)]
 
 
+def wording(tx: Transaction, seqs: Collection[int]) -> dict[int, tuple[str, ...]]:
+    """The speaker, text, reason and outcome of each memory, with "" for those that it lacks."""
+    rows = tx.rows(
+        """SELECT seq, speaker, text, because, outcome FROM memories
+           WHERE vault = :vault AND seq IN :seqs""",
+        seqs=seqs,
+    )
+    return {seq: tuple(part or "" for part in parts) for seq, *parts in rows}
+
+
 def count(tx: Transaction, scope: Scope) -> int:
     """How many memories are in scope."""
     where, params = scope.where()

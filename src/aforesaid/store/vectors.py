@@ -11,7 +11,7 @@ _ENQUEUE = """INSERT INTO unembedded (vault, passage, partition_id, said_at)
 
 
 class Waiting(NamedTuple):
-    """A passage that waits for the model, with the parts of its memory that make up its text."""
+    """A passage that waits for the model."""
 
     id: int
     partition: int
@@ -56,16 +56,6 @@ def waiting(
 def count_waiting(tx: Transaction) -> int:
     """How many of the vault's passages wait."""
     return int(tx.value("SELECT count(*) FROM unembedded WHERE vault = :vault"))
-
-
-def wording(tx: Transaction, seqs: Collection[int]) -> dict[int, tuple[str, ...]]:
-    """The speaker, text, reason and outcome of each memory, with "" for those that it lacks."""
-    rows = tx.rows(
-        """SELECT seq, speaker, text, because, outcome FROM memories
-           WHERE vault = :vault AND seq IN :seqs""",
-        seqs=seqs,
-    )
-    return {seq: tuple(part or "" for part in parts) for seq, *parts in rows}
 
 
 def put(tx: Transaction, partition: int, model: int, encoded: Mapping[int, Encoded | None]) -> None:
