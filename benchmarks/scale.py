@@ -1,11 +1,13 @@
 """What size costs, on vaults from `large_vaults`. It changes only copies of them.
 
     python -m benchmarks.scale tenant HAYSTACKS.jsonl.xz VAULT
+    python -m benchmarks.scale projects HAYSTACKS.jsonl.xz VAULT
     python -m benchmarks.scale loss VAULT SET...
 
-`tenant` times one user of a vault of many, beside the same user alone in a vault. `loss` adds
-evaluation sets to a vault of one user, and compares r@10 under our scan of sketches with r@10
-under an exact scan of the whole vectors.
+`tenant` times one user of a vault of many, beside the same user alone in a vault. `projects` deals
+one user's sessions out to projects of very different sizes, and times each. `loss` adds evaluation
+sets to a vault of one user, and compares r@10 under our scan of sketches with r@10 under an exact
+scan of the whole vectors.
 """
 
 import argparse
@@ -28,6 +30,7 @@ from benchmarks.quality import data, score, sizes
 from benchmarks.recall_speed import percentiles
 
 ROUNDS = 3
+PROJECT_SHARES = (10, 50, 500)
 
 
 def tenant(haystacks: Path, crowded: Path, scratch: Path) -> None:
@@ -53,6 +56,25 @@ def tenant(haystacks: Path, crowded: Path, scratch: Path) -> None:
             f"A user with {one.count(user=user):,} messages: recall p50 {among:.1f} ms among "
             f"{len(users):,} users, {alone:.1f} ms alone ({among / alone:.2f} times)."
         )
+
+
+def projects(haystacks: Path, large: Path, scratch: Path) -> None:
+    prompts = large_vaults.questions(haystacks)
+    with aforesaid.open(shutil.copy(large, scratch)) as vault:
+        with vault._core.database.write() as tx:
+            for turn, one_in in enumerate(PROJECT_SHARES):
+                tx.run(
+                    "UPDATE memories SET project = :name WHERE (seq - 1) / :length % :n = :turn",
+                    name=f"1/{one_in}",
+                    length=large_vaults.SESSION_LENGTH,
+                    n=one_in,
+                    turn=turn,
+                )
+        vault.recall(prompts[0])
+        for name in (PROJECT, *(f"1/{one_in}" for one_in in PROJECT_SHARES)):
+            p50, p95 = percentiles(partial(vault.recall, project=name), prompts)
+            count = vault.count(project=name)
+            print(f"A project of {count:,} messages: recall p50 {p50:.1f} ms, p95 {p95:.1f} ms")
 
 
 class ExactScan:
@@ -97,15 +119,17 @@ def loss(large: Path, sources: list[str], scratch: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     tasks = parser.add_subparsers(dest="task", required=True)
-    of_tenant, of_loss = tasks.add_parser("tenant"), tasks.add_parser("loss")
-    of_tenant.add_argument("haystacks", type=Path)
-    of_tenant.add_argument("vault", type=Path)
+    timed = {task.__name__: task for task in (tenant, projects)}
+    for task in map(tasks.add_parser, timed):
+        task.add_argument("haystacks", type=Path)
+        task.add_argument("vault", type=Path)
+    of_loss = tasks.add_parser("loss")
     of_loss.add_argument("vault", type=Path)
     of_loss.add_argument("sets", nargs="+")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=args.vault.parent) as scratch:
-        if args.task == "tenant":
-            tenant(args.haystacks, args.vault, Path(scratch))
+        if args.task in timed:
+            timed[args.task](args.haystacks, args.vault, Path(scratch))
         else:
             loss(args.vault, args.sets, Path(scratch))
 

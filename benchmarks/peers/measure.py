@@ -81,7 +81,11 @@ def _table(columns: list[str], rows: dict[str, list[tuple[float, ...]]]) -> None
     _row("---", *["--:"] * len(columns))
     for label, rounds in rows.items():
         medians = map(statistics.median, zip(*rounds, strict=True))
-        _row(label, *("" if math.isnan(value) else f"{value:,.1f}" for value in medians))
+        _row(label, *(_rounded(value) for value in medians))
+
+
+def _rounded(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _row(*cells: object) -> None:

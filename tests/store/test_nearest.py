@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import aforesaid
 from aforesaid.store.sqlite import nearest
 
 
@@ -33,3 +34,15 @@ def test_a_scan_finds_the_closest_signs_and_keeps_the_best_on_four_levels(
     is_large = sizes > np.minimum(1.23 * sizes.sum(axis=1, keepdims=True) / dimensions, 126)
     products = (np.where(vectors[closest] > 0, 1, -1) * np.where(is_large, 3, 1)) @ asked
     assert found == closest[np.argsort(-products, kind="stable")[:count]].tolist()
+
+
+def test_a_search_in_an_older_snapshot_does_not_read_every_vector_again(tmp_path, monkeypatch):
+    with aforesaid.open(tmp_path / "v.db") as vault:
+        vault.remember("Tulips need cold soil.")
+        with vault._core.database.read() as older:
+            scope = vault._core.scope(older, None)
+            [(model, vector)] = older.rows("SELECT model, vector FROM vectors")
+            vault.remember("Roses are pruned in February.")
+            assert len(vault.search("flowers")) == 2
+            monkeypatch.delattr(nearest._Sketches, "_append")
+            assert len(older.finder.by_vector(older, scope, model, vector, 10)) == 1

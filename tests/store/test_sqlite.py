@@ -242,3 +242,19 @@ def test_a_closed_vault_says_so(vault):
     vault.close()
     with pytest.raises(StorageError, match="closed"):
         vault.list()
+
+
+@pytest.mark.parametrize(
+    ("filters", "index"),
+    [
+        ({}, "memories_by_project"),
+        ({"kind": "decision"}, "memories_notes"),
+        ({"pinned": True}, "memories_pinned"),
+        ({"session": "s"}, "memories_by_thread"),
+    ],
+)
+def test_a_projects_memories_are_read_through_the_smallest_index(tmp_path, filters, index):
+    with aforesaid.open(tmp_path / "v.db") as vault, vault._core.database.read() as tx:
+        where, params = vault._core.scope(tx, None, "shop", filters=filters).where()
+        plan = tx.rows(f"EXPLAIN QUERY PLAN SELECT text FROM memories m WHERE {where}", **params)
+    assert index in plan[0][-1]

@@ -22,6 +22,7 @@ _CONDITIONS = {
     "since": "m.said_at >= :f_since",
     "until": "m.said_at < :f_until",
     "superseded_by": "m.superseded_by = :f_superseded_by",
+    "without": "m.id NOT IN :f_without",
     "cites": "m.seq IN (SELECT seq FROM citations WHERE vault = :vault AND cited = :f_cites)",
 }
 # Spelt out, not bound, so that partial indexes apply.
@@ -66,8 +67,7 @@ class Scope:
         clauses = ["m.vault = :vault", "m.partition_id = :f_partition"]
         params: dict[str, Any] = {"f_partition": self.partition}
         if self.projects is not None:
-            clauses.append("m.project IN :f_projects")
-            params["f_projects"] = self.projects
+            clauses.append(self._in_projects(self.projects, params))
         if self.now is not None:
             clauses.append("(m.expires_at IS NULL OR m.expires_at > :f_now)")
             params["f_now"] = self.now
@@ -75,6 +75,19 @@ class Scope:
                 clauses.append(f"NOT ({past_retention(rule, self.now, f'f_rule{number}', params)})")
         clauses += self._state(params) + self._filters(params)
         return " AND ".join(clauses), params
+
+    @property
+    def _wants_notes(self) -> bool:
+        return "message" not in self.filters.get("kind", ["message"])
+
+    def _in_projects(self, projects: tuple[str, ...], params: dict[str, Any]) -> str:
+        # Bound one by one, or SQLite takes them for too many to be worth their index. Notes and
+        # pins have far smaller indexes, which it would pass over, so there the column is disguised.
+        params |= (named := {f"f_project{n}": project for n, project in enumerate(projects)})
+        column = (
+            "m.project || ''" if self._wants_notes or self.filters.get("pinned") else "m.project"
+        )
+        return f"{column} IN (:{', :'.join(named)})"
 
     def _state(self, params: dict[str, Any]) -> list[str]:
         clauses, current = [], "m.retired_at IS NULL"
@@ -93,7 +106,7 @@ class Scope:
             elif name in _CONDITIONS:
                 clauses.append(_CONDITIONS[name])
                 params[f"f_{name}"] = thread_of(self.user, value) if name == "session" else value
-        if "message" not in self.filters.get("kind", ["message"]):
+        if self._wants_notes:
             clauses.append("m.kind <> 'message'")
         for number, pair in enumerate(self.filters.get("metadata", {}).items()):
             params[f"f_label{number}"] = label_of(*pair)

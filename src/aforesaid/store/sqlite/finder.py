@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import repeat
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ _SURPLUSES = (8, 40)
 """Multiples of the limit to try, before asking the database for all that is in scope."""
 _WORTH_LISTING = 10_000
 """A scope with more passages than this is searched as a wide one is."""
+_SAMPLED = 32
 
 
 class SqliteFinder:
@@ -40,9 +42,9 @@ class SqliteFinder:
             raised = {id: sums[id] + weight for id in sums.keys() & ids}
             sums.update(zip(ids, repeat(weight)))
             sums.update(raised)
-        few = _few_in_scope(tx, scope, len(sums))
-        held = sums.keys() if few is None else sums.keys() & few
-        best = sorted(sorted(held, reverse=True), key=sums.__getitem__, reverse=True)
+        best = sorted(sorted(sums, reverse=True), key=sums.__getitem__, reverse=True)
+        if (few := _few_in_scope(tx, scope, best, most=len(best))) is not None:
+            best = list(filter(set(few).__contains__, best))
         return _first_in_scope(tx, scope, best, limit)
 
     def by_vector(
@@ -55,12 +57,14 @@ class SqliteFinder:
             self._cache = VectorCache()
         if not (scan := self._cache.scan(tx, scope.partition, model, vector)):
             return []
-        if (among := _few_in_scope(tx, scope, _WORTH_LISTING)) is None:
+        best = [] if scope.is_narrow else scan.nearest(limit * _SURPLUSES[0])
+        if (among := _few_in_scope(tx, scope, best, most=_WORTH_LISTING)) is None:
             for surplus in _SURPLUSES:
-                best = scan.nearest(limit * surplus)
+                best = best or scan.nearest(limit * surplus)
                 found = _first_in_scope(tx, scope, best, limit)
                 if len(found) >= limit // 4 or len(best) < limit * surplus:
                     return found
+                best = []
             among = _in_scope(tx, scope)
         return _first_in_scope(tx, scope, scan.nearest(limit * _SURPLUSES[0], among), limit)
 
@@ -97,11 +101,21 @@ def _first_in_scope(tx: Transaction, scope: Scope, ids: Sequence[int], limit: in
     return passages.from_rows(rows)
 
 
-def _few_in_scope(tx: Transaction, scope: Scope, most: int) -> list[int] | None:
-    """All that a narrow scope holds, if that is no more than `most` passages."""
-    if scope.is_narrow and len(ids := _in_scope(tx, scope, most + 1)) <= most:
-        return ids
-    return None
+def _few_in_scope(
+    tx: Transaction, scope: Scope, best: Sequence[int], *, most: int
+) -> list[int] | None:
+    """All that is in scope, if that is no more than `most` passages and quick to tell."""
+    if not scope.is_narrow and not _is_small_project(tx, scope, best[:_SAMPLED]):
+        return None
+    ids = _in_scope(tx, scope, most + 1)
+    return ids if len(ids) <= most else None
+
+
+def _is_small_project(tx: Transaction, scope: Scope, sample: Sequence[int]) -> bool:
+    """Whether hardly any of a search's best passages are in the projects in view."""
+    if scope.projects is None or len(sample) < _SAMPLED:
+        return False
+    return len(_first_in_scope(tx, replace(scope, filters={"state": "any"}), sample, 2)) < 2
 
 
 def _in_scope(tx: Transaction, scope: Scope, limit: int = -1) -> list[int]:

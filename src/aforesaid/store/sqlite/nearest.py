@@ -70,6 +70,8 @@ class _Sketches:
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def refresh(self, tx: Transaction, partition: int, model: int) -> None:
+        if self._last_id > _last_id_given(tx):
+            return  # Another search has seen a later state. The scope weeds out what is too new.
         removed = passages.totals(tx, partition).removed
         if self.count and removed != self.removed:
             self._drop_deleted(tx, partition, model)
@@ -82,11 +84,15 @@ class _Sketches:
                ORDER BY id LIMIT :limit""",
             partition=partition,
             model=model,
-            last=int(self.keys[0, self.count - 1]) if self.count else 0,
+            last=self._last_id,
             limit=_READ_ROWS,
         ):
             *keys, vectors = zip(*rows, strict=True)
             self._append(np.array(keys, np.int64), _words(b"".join(vectors), len(rows)))
+
+    @property
+    def _last_id(self) -> int:
+        return int(self.keys[0, self.count - 1]) if self.count else 0
 
     def _drop_deleted(self, tx: Transaction, partition: int, model: int) -> None:
         listed = tx.value(
@@ -103,7 +109,7 @@ class _Sketches:
             self.count = 0
 
     def _ends_as_stored(self, tx: Transaction) -> bool:
-        """False after a restore, which can hand out the same ids again."""
+        """False after a restore of another vault's backup, whose ids mean other vectors."""
         id, passage = self.keys[:, self.count - 1].tolist()
         sql = "SELECT vector FROM vectors WHERE id = :id AND passage = :passage"
         vector = tx.value(sql, id=id, passage=passage)
@@ -147,6 +153,11 @@ class VectorCache:
                 self._partitions[key] = _Sketches()
             self._partitions.move_to_end(key)
             return self._partitions[key]
+
+
+def _last_id_given(tx: Transaction) -> int:
+    """It never falls, not even in a restore."""
+    return int(tx.value("SELECT seq FROM sqlite_sequence WHERE name = 'vectors'") or 0)
 
 
 def _words(vectors: bytes, count: int) -> NDArray[np.uint64]:

@@ -63,6 +63,7 @@ CREATE TABLE memories (
 );
 CREATE UNIQUE INDEX memories_by_id ON memories (vault, id);
 CREATE INDEX memories_by_time ON memories (vault, partition_id, said_at);
+CREATE INDEX memories_by_project ON memories (vault, partition_id, project, said_at);
 CREATE INDEX memories_by_thread ON memories (vault, thread, place);
 CREATE INDEX memories_by_mark ON memories (vault, mark, thread);
 CREATE INDEX memories_notes ON memories (vault, partition_id, said_at) WHERE kind <> 'message';

@@ -63,6 +63,7 @@ CREATE TABLE memories (
 
 CREATE UNIQUE INDEX memories_by_id ON memories (id);
 CREATE INDEX memories_by_time ON memories (partition_id, said_at);
+CREATE INDEX memories_by_project ON memories (partition_id, project, said_at);
 CREATE INDEX memories_by_thread ON memories (thread, place);
 CREATE INDEX memories_by_mark ON memories (mark, thread);
 CREATE INDEX memories_notes ON memories (partition_id, said_at) WHERE kind <> 'message';
@@ -167,6 +168,7 @@ ANALYZE sqlite_schema;
 INSERT INTO sqlite_stat1 (tbl, idx, stat) VALUES
     ('memories', 'memories_by_id', '1000000 1'),
     ('memories', 'memories_by_time', '1000000 500000 2'),
+    ('memories', 'memories_by_project', '1000000 500000 100000 2'),
     ('memories', 'memories_by_thread', '1000000 50 1'),
     ('memories', 'memories_by_mark', '1000000 1 1'),
     ('memories', 'memories_notes', '5000 2500 1'),
