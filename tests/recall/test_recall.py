@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from inline_snapshot import snapshot
 
 import aforesaid
-from aforesaid.recall import gate
+from aforesaid.recall import candidates, gate
 from aforesaid.settings import Settings
 from aforesaid.store.sqlite import finder
 from tests.support.talk import assistant, at, texts, user
@@ -304,6 +304,21 @@ def test_a_period_is_searched_whole_however_much_it_holds(vault, monkeypatch, wo
     for query in ("flush window", "How long do we buffer before exporting data?"):
         found = texts(vault.search(query, since=at(2, 1)))
         assert (found[0], set(found)) == (FLUSH, {FLUSH, *GARDEN})
+
+
+@pytest.mark.parametrize("prompt", ["what is retry_max", "What did we do today?"])
+def test_a_long_session_does_not_hide_an_earlier_one(any_vault, prompt):
+    settled = "retry_max is 7 in production"
+    any_vault.capture([user(settled)], session="earlier")
+    any_vault.capture([user(f"what is retry_max, take {n}") for n in range(150)], session="now")
+    assert texts(any_vault.recall(prompt, session="now").hits) == [settled]
+
+
+def test_a_rare_word_from_another_project_does_not_hide_a_common_one(any_vault, monkeypatch):
+    monkeypatch.setattr(candidates, "_POSTINGS", 5)
+    any_vault.capture([user(f"deploy {n}") for n in range(8)] + [user("zebra")], project="a")
+    any_vault.capture([user("We deploy on Fridays.")], project="b")
+    assert texts(any_vault.search("deploy zebra", project="b")) == ["We deploy on Fridays."]
 
 
 def test_a_query_is_embedded_even_when_no_thread_can_start(vault, monkeypatch):

@@ -78,6 +78,8 @@ def test_an_excerpt_is_a_bounded_quotation_that_holds_the_match(before, after, c
         ("the day before yesterday", "2024-02-28", "2024-02-28"),
         ("last week", "2024-02-19", "2024-02-25"),
         ("in the past week", "2024-02-23", "2024-03-01"),
+        ("last 3 days", "2024-02-27", "2024-03-01"),
+        ("last two weeks", "2024-02-16", "2024-03-01"),
         ("last weekend", "2024-02-24", "2024-02-25"),
         ("last month", "2024-02-01", "2024-02-29"),
         ("last Friday", "2024-02-23", "2024-02-23"),

@@ -1,7 +1,7 @@
 """Gather the passages worth ranking: by keyword, by vector, and from around the best."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, time, timedelta
 
 from aforesaid.moments import to_micros
@@ -21,9 +21,11 @@ _SEEDS = 60
 _REPLY_SEEDS = 20
 _TASTES = 40
 _COPIES = 3
-_POSTINGS = 3000
+_POSTINGS, _POSTINGS_AT_NEED = 3000, 30_000
 """The most postings that a search reads; the commonest terms go first."""
 _MAX_TERMS = 24
+_MOST_HIDDEN = 0.25
+"""The share of a search's results that may go to what the model can see already."""
 _WIDENED, _WIDENED_REPLIES = 55, 15
 """How far down the seeds a message brings its neighbours along, and how far a reply does."""
 _REACH = 2
@@ -75,11 +77,12 @@ class _Search:
             self._search(scope.narrowed(origin="person"), 0.5)
         if "advice" in pool.query.cues and pool.meaning:
             # A taste seldom resembles the request that it bears on, so no search would find it.
-            self._add(self._in_view(passages.tastes(self._tx, scope, _TASTES)))
+            self._add(passages.tastes(self._tx, self._unseen(scope), _TASTES))
         for period in pool.query.periods[:2]:
             self._search(self._during(period, _TOLD_WITHIN), 0.5)
             if pool.meaning is None:  # "What did we do yesterday?" shares no word with its answer.
-                self._add(passages.latest(self._tx, self._during(period), _REPLY_SEEDS))
+                then = self._unseen(self._during(period))
+                self._add(passages.latest(self._tx, then, _REPLY_SEEDS))
 
     def widen(self) -> None:
         """Add the messages around the best seeds."""
@@ -108,17 +111,26 @@ class _Search:
 
     def _search(self, scope: Scope, share: float) -> bool:
         """Add what the two searches find, and say whether either had more to give."""
-        tx, pool, limit, rare = self._tx, self._pool, int(_FOUND * share), self._rarest()
-        by_terms = tx.finder.by_terms(tx, scope, rare, limit) if rare else []
+        tx, pool, limit = self._tx, self._pool, int(_FOUND * share)
+        by_terms = self._in_view(scope, lambda within: self._by_terms(within, limit))
         if not pool.candidates:
             self._find_names(by_terms)
-        self._add(self._varied(self._in_view(by_terms), share))
+        self._add(self._varied(by_terms, share))
         by_vector = []
         if pool.reading and pool.meaning:
-            model, vector = pool.reading.model, pool.meaning.vector
-            by_vector = tx.finder.by_vector(tx, scope, model, vector, limit)
-            self._add(self._varied(self._in_view(by_vector), share))
-        return max(len(by_terms), len(by_vector)) >= limit
+            asked = pool.reading.model, pool.meaning.vector, limit
+            by_vector = self._in_view(scope, lambda within: tx.finder.by_vector(tx, within, *asked))
+            self._add(self._varied(by_vector, share))
+        return max(len(by_terms), len(by_vector)) >= limit * (1 - _MOST_HIDDEN)
+
+    def _by_terms(self, scope: Scope, limit: int) -> list[Passage]:
+        tx, rare = self._tx, self._rarest(_POSTINGS)
+        found = tx.finder.by_terms(tx, scope, rare, limit) if rare else []
+        # The rare terms may all be out of scope, and without a model nothing else would find it.
+        if len(found) < _REPLY_SEEDS and not self._pool.reading:
+            more = self._rarest(_POSTINGS_AT_NEED)
+            return found if more == rare else tx.finder.by_terms(tx, scope, more, limit)
+        return found
 
     def _add(self, found: Iterable[Passage]) -> None:
         self._pool.add(self._tx, found)
@@ -128,15 +140,23 @@ class _Search:
         terms = {name: asked & analyser.codes(name) for name in speakers if name}
         self._pool.named = {name: codes for name, codes in terms.items() if codes}
 
-    def _in_view(self, found: Sequence[Passage]) -> list[Passage]:
-        self._pool.passed_over.update(p for p in found if p.memory_id in self._hidden)
+    def _in_view(self, scope: Scope, find: Callable[[Scope], list[Passage]]) -> list[Passage]:
+        """What a search finds that is not hidden. If much of it is, it looks again without."""
+        found = find(scope)
+        hidden = {passage for passage in found if passage.memory_id in self._hidden}
+        self._pool.passed_over |= hidden
+        if len(hidden) > max(_MOST_HIDDEN * len(found), _REPLY_SEEDS / 2):
+            return find(self._unseen(scope))
         return [passage for passage in found if passage.memory_id not in self._hidden]
 
-    def _rarest(self) -> dict[int, float]:
+    def _unseen(self, scope: Scope) -> Scope:
+        return scope.narrowed(without=self._hidden) if self._hidden else scope
+
+    def _rarest(self, most_postings: int) -> dict[int, float]:
         counts, weights = self._pool.rarity.counts, self._pool.weights
         rare, postings = dict[int, float](), 0
         for code in sorted(counts, key=lambda code: -weights[code])[:_MAX_TERMS]:
-            if not rare or postings + counts[code] <= _POSTINGS:
+            if not rare or postings + counts[code] <= most_postings:
                 rare[code] = weights[code]
                 postings += counts[code]
         return rare

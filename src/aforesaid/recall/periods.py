@@ -174,6 +174,7 @@ _PATTERNS: tuple[tuple[str, _Reader], ...] = (
     (rf"\b(?:{'|'.join(_DAYS_BACK)})\b", _named_day),
     (rf"\b{_COUNT} {_UNIT} (?:ago|back)\b", _ago),
     (rf"\b(?:the last|past) (?:{_COUNT} )?(?P<unit>day|week|month|year)s?\b(?! of)", _past),
+    (rf"\blast {_COUNT} (?P<unit>day|week|month|year)s\b(?! of)", _past),
     (r"\b(?P<which>last|past|this|next) (?P<unit>weekend|week|month|year)\b(?! of)", _adjacent),
     (rf"\b(?:last|past|on) (?P<weekday>{'|'.join(_WEEKDAYS)})\b", _weekday),
 )
