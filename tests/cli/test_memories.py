@@ -356,9 +356,14 @@ def test_a_vault_too_damaged_to_open_is_restored_as_the_error_says(tmp_path):
     run("remember Before")
     run("backup copy.db")
     (tmp_path / "broken.db").write_bytes(b"not a vault" * 1000)
-    assert "move the vault's file away" in attempt("restore copy.db -y --vault broken.db").stderr
-    (tmp_path / "broken.db").rename(tmp_path / "aside.db")
-    run("restore copy.db -y --vault broken.db")
+    assert "restore --replace" in attempt("restore copy.db -y --vault broken.db").stderr
+    (tmp_path / "broken.db-wal").write_bytes(b"nor a log" * 1000)
+    (tmp_path / "half.db").write_bytes((tmp_path / "copy.db").read_bytes()[:20_000])
+    assert attempt("restore half.db --replace -y --vault broken.db").exit_code == 1
+    assert not list(tmp_path.glob("*.damaged-*"))
+    assert "broken.db.damaged-1" in run("restore copy.db --replace -y --vault broken.db")
+    assert (tmp_path / "broken.db.damaged-1").read_bytes() == b"not a vault" * 1000
+    assert (tmp_path / "broken.db.damaged-1-wal").read_bytes() == b"nor a log" * 1000
     assert [memory["text"] for memory in data("list --vault broken.db")] == ["Before"]
 
 

@@ -303,10 +303,9 @@ def _damaged(person):
     damages = [noise + sound[4096:], sound[:100] + noise + sound[4196:], sound[: len(sound) // 3]]
     file.write_bytes(person.chance.choice(damages))
     yield
-    person.run("stop")
-    for part in person.profile.data.glob("vault.db*"):
+    person.run("restore", "--replace", str(backup), "--yes")
+    for part in person.profile.data.glob("vault.db.damaged-*"):
         part.unlink()
-    person.run("restore", str(backup), "--yes")
     backup.unlink()
 
 

@@ -2,16 +2,19 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from aforesaid import projects, staging
+from aforesaid import projects, repair, staging
 from aforesaid.cli import display, options, output
 from aforesaid.cli.options import read_project
 from aforesaid.cli.selection import Scope, with_existing_vault, with_scope
-from aforesaid.errors import InvalidInputError, StorageError
+from aforesaid.errors import InvalidInputError
+from aforesaid.local import control
 from aforesaid.reports import ExportFormat
+from aforesaid.settings import Settings
 from aforesaid.vault import Vault
 
 
@@ -78,24 +81,30 @@ def backup(vault: Vault, file: Path) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--replace",
+    "replacing",
+    is_flag=True,
+    help="For a damaged vault: set its file aside unread. What was erased since then returns.",
+)
 @options.yes_option
 @options.vault_option
-def restore(location: str | None, file: Path, yes: bool) -> None:
+def restore(location: str | None, file: Path, replacing: bool, yes: bool) -> None:
     """Go back to a backup, once it is found sound.
 
     What was stored since the backup is lost, and what was erased since stays erased.
     """
-    try:
-        vault = options.open_vault(location)
-    except StorageError as error:
-        raise StorageError(
-            f"{error} If it is damaged: run `aforesaid stop`, move the vault's file away with any "
-            "-wal and -shm beside it, and restore again. What was erased since the backup returns."
-        ) from error
-    with vault:
-        question = f"Go back to {file}, and lose all that was stored since?"
+    question = f"Go back to {file}, and lose all that was stored since?"
+    if replacing:
         options.require_agreement(question, yes=yes)
-        vault.admin.restore(file)
+        settings = Settings.load()
+        settings = replace(settings, vault=location or settings.vault)
+        aside = repair.replace_damaged(settings, file, control.stop)
+        output.say(f"The damaged file is now {aside}. `forget` does not reach it, so delete it.")
+    with options.open_vault(location) as vault:
+        if not replacing:
+            options.require_agreement(question, yes=yes)
+            vault.admin.restore(file)
         output.say(f"Restored {display.memories(vault.admin.status().memories)} from {file}.")
 
 

@@ -82,12 +82,11 @@ def our_errors(path: Path) -> Iterator[None]:
     except apsw.NotADBError as error:
         raise StorageError(
             f"{path} is not an Aforesaid vault; it was left as it is. If it was one, it is "
-            "damaged: move it aside, and then `aforesaid restore` a backup."
+            "damaged: run `aforesaid restore --replace BACKUP`."
         ) from error
     except apsw.CorruptError as error:
         raise StorageError(
-            f"{path} is damaged ({error}). Run `aforesaid stop`, move it aside with its -wal file, "
-            "and then `aforesaid restore` a backup."
+            f"{path} is damaged ({error}). Run `aforesaid restore --replace BACKUP`."
         ) from error
     except apsw.FullError as error:
         raise StorageError(
