@@ -15,6 +15,7 @@ from aforesaid.errors import InvalidInputError, UnavailableError
 from aforesaid.recall import indexing
 from aforesaid.settings import Settings
 from tests.support.mock_embeddings import MockEmbeddings
+from tests.support.mock_hub import running_hub
 from tests.support.talk import texts, user
 
 FACT = "I adopted a greyhound last spring."
@@ -84,6 +85,19 @@ def test_with_no_model_and_no_network_keywords_work_and_vectors_come_later(tmp_p
     with open_vault() as vault:
         indexing.embed_pending(vault._core)
         assert texts(vault.recall(PARAPHRASE).hits) == [FACT]
+
+
+@pytest.mark.parametrize("name", ["model_quantized.onnx", "tokenizer.json"])
+def test_a_file_that_was_cut_short_in_the_cache_is_fetched_again(tmp_path, name):
+    script = "import aforesaid.embed; aforesaid.embed.Embedders(aforesaid.Settings()).load()"
+    with running_hub(fetch(catalogue.MODELS["default"])) as hub:
+        hub.flowing.set()
+        env = {"HOME": tmp_path, "HF_ENDPOINT": hub.url}
+        subprocess.check_call([sys.executable, "-c", script], env=env)
+        [file] = tmp_path.rglob(name)
+        file.write_bytes((whole := file.read_bytes())[:1000])
+        subprocess.check_call([sys.executable, "-c", script], env=env)
+    assert file.read_bytes() == whole
 
 
 def test_running_the_model_leaves_no_device_id_or_report(tmp_path, model_copy):

@@ -108,6 +108,17 @@ def test_check_fails_on_a_damaged_vault_and_on_a_dead_connection(profile, withou
     assert said.endswith("Failed: vault, codex.\n")
 
 
+def test_check_finds_damage_that_no_recall_has_met(profile, without_the_trial):
+    with profile.open_vault() as vault:
+        vault.remember("Use the queue.")
+        with vault._core.database.read() as tx:
+            page = tx.value("SELECT rootpage FROM sqlite_schema WHERE name = 'memories_by_mark'")
+    with (profile.data / "vault.db").open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(bytes(4096))
+    assert "restore --replace" in run("check", status=1)
+
+
 def test_status_shows_vault_model_server_agents_and_failures(profile):
     run("connect", "claude-code")
     run("connect", "cursor")

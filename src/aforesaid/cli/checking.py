@@ -55,6 +55,9 @@ def _vault(settings: Settings) -> Finding:
         with opening.open(settings=replace(settings, embedding="off"), surface="cli") as vault:
             memories = counted(vault.count(), "memory", "memories")
             with contextlib.suppress(AccessDeniedError):  # A key bound to one user may not ask.
+                if "://" not in settings.location and (problems := vault.admin.verify()):
+                    advice = "Run `aforesaid restore --replace BACKUP`."
+                    return Finding("vault", "failed", f"It is damaged ({problems[0]}). {advice}")
                 if vault.admin.policy().paused:
                     return Finding("vault", "warning", "Capture is paused. Run `aforesaid resume`.")
     except AforesaidError as error:

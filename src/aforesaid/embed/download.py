@@ -1,5 +1,6 @@
 """Fetch a published model's files into the Hugging Face cache, once."""
 
+import hashlib
 import io
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,32 @@ def fetch(model: Published, progress: Progress | None = None) -> Path:
 
     Without `progress`, a download shows a bar if standard error is a terminal.
     """
-    for name in (model.weights, "config.json", "tokenizer.json"):
+    for name in _files(model):
         cached = try_to_load_from_cache(model.repository, name, revision=model.revision)
         path = cached if isinstance(cached, str) else _download(model, name, progress)
     return Path(path).parent
+
+
+def discard_damaged(model: Published, folder: Path) -> bool:
+    """Delete those of a fetched model's files that have changed, and say whether any had."""
+    damaged = [link for name in _files(model) if _is_damaged(link := folder / name)]
+    for link in damaged:
+        link.resolve().unlink()
+        link.unlink()
+    return bool(damaged)
+
+
+def _files(model: Published) -> tuple[str, ...]:
+    return model.weights, "config.json", "tokenizer.json"
+
+
+def _is_damaged(link: Path) -> bool:
+    """The cache links to each file under its SHA-256, or under the hash that Git gives it."""
+    if not link.is_symlink():
+        return False
+    content = link.read_bytes()
+    in_git = hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False)
+    return link.resolve().name not in (hashlib.sha256(content).hexdigest(), in_git.hexdigest())
 
 
 def _download(model: Published, name: str, progress: Progress | None) -> str:

@@ -106,10 +106,21 @@ class Embedders:
 
             return Calibrated(EndpointEmbedder(name, self._settings.embedding_key))
         if published := catalogue.MODELS.get(name):
-            from aforesaid.embed.download import fetch
-
-            return _open_folder(fetch(published, progress), published.pooling)
+            return _open_published(published, progress)
         return _open_folder(Path(name), None)
+
+
+def _open_published(model: catalogue.Published, progress: Progress | None) -> Embedder:
+    from aforesaid.embed.download import discard_damaged, fetch
+
+    folder = fetch(model, progress)
+    try:
+        return _open_folder(folder, model.pooling)
+    except UnavailableError:
+        with suppress(OSError):  # A cache may be read-only.
+            if discard_damaged(model, folder):
+                return _open_folder(fetch(model, progress), model.pooling)
+        raise
 
 
 def _open_folder(folder: Path, pooling: str | None) -> Embedder:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import repeat
 from typing import TYPE_CHECKING
 
@@ -57,14 +58,13 @@ class SqliteFinder:
             self._cache = VectorCache()
         if not (scan := self._cache.scan(tx, scope.partition, model, vector)):
             return []
-        best = [] if scope.is_narrow else scan.nearest(limit * _SURPLUSES[0])
-        if (among := _few_in_scope(tx, scope, best, most=_WORTH_LISTING)) is None:
+        nearest = cache(lambda surplus: scan.nearest(limit * surplus))
+        sample = [] if scope.is_narrow else nearest(_SURPLUSES[0])
+        if (among := _few_in_scope(tx, scope, sample, most=_WORTH_LISTING)) is None:
             for surplus in _SURPLUSES:
-                best = best or scan.nearest(limit * surplus)
-                found = _first_in_scope(tx, scope, best, limit)
-                if len(found) >= limit // 4 or len(best) < limit * surplus:
+                found = _first_in_scope(tx, scope, nearest(surplus), limit)
+                if len(found) >= limit // 4 or len(nearest(surplus)) < limit * surplus:
                     return found
-                best = []
             among = _in_scope(tx, scope)
         return _first_in_scope(tx, scope, scan.nearest(limit * _SURPLUSES[0], among), limit)
 
