@@ -172,10 +172,12 @@ def a_model_cut_short(person):
         [weights] = cache.glob(f"hub/*/snapshots/*/{MODEL.weights}")
         whole = weights.read_bytes()
         weights.write_bytes(whole[: person.chance.randrange(len(whole))])
+        hub.halfway.clear()
+        hub.flowing.clear()
         person.talk()
-        person.sees("Keywords only: The model in")
-        weights.write_bytes(whole)
-        control.stop()
+        assert hub.halfway.wait(120), "It was not fetched again."
+        person.sees("Keywords only: The embedding model is still")
+        hub.flowing.set()
 
 
 def a_torn_spool_file(person):
@@ -196,7 +198,7 @@ def a_torn_spool_file(person):
 def a_damaged_vault(person):
     with _damaged(person):
         person.talk()
-        person.sees("`aforesaid restore`")
+        person.sees("`aforesaid restore --replace BACKUP`")
         assert spool.counts()
 
 
