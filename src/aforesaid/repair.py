@@ -9,8 +9,7 @@ from pathlib import Path
 from aforesaid import opening, staging
 from aforesaid.errors import InvalidInputError, StorageError
 from aforesaid.settings import Settings
-
-_COMPANIONS = ("-wal", "-shm", "-journal")
+from aforesaid.store.database import COMPANIONS
 
 
 def replace_damaged(settings: Settings, backup: Path, let_go: Callable[[], object]) -> Path:
@@ -30,7 +29,7 @@ def replace_damaged(settings: Settings, backup: Path, let_go: Callable[[], objec
         let_go()
         try:
             os.link(path, aside)
-            for suffix in _COMPANIONS:
+            for suffix in COMPANIONS:
                 if (companion := Path(f"{path}{suffix}")).exists():
                     companion.replace(f"{aside}{suffix}")
             sound.replace(path)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 Row: TypeAlias = tuple[Any, ...]
 STREAM_ROWS = 2000
+COMPANIONS = ("-wal", "-shm", "-journal")
+"""The suffixes of the files that belong beside a vault's own."""
 
 
 class Transaction(Protocol):

@@ -11,7 +11,7 @@ import apsw
 from aforesaid import staging
 from aforesaid.errors import InvalidInputError, StorageError, UnavailableError
 from aforesaid.store import migrate
-from aforesaid.store.database import Database
+from aforesaid.store.database import COMPANIONS, Database
 from aforesaid.store.sqlite.finder import SqliteFinder
 from aforesaid.store.sqlite.transaction import SqliteTransaction, our_errors
 
@@ -251,7 +251,7 @@ def _name(path: Path) -> str:
 
 
 def _files(path: Path) -> list[Path]:
-    return [path.with_name(path.name + suffix) for suffix in ("", "-wal", "-shm", "-journal")]
+    return [path.with_name(path.name + suffix) for suffix in ("", *COMPANIONS)]
 
 
 @contextmanager
