@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 
-from aforesaid.hook import DEFAULT_DEADLINE_S
+from aforesaid.agents.hook import DEFAULT_DEADLINE_S
 from tests.faults.mishaps import MISHAPS, VOLUME_MB, endure
 from tests.support.machine import on_a_small_volume
 

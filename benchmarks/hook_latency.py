@@ -24,8 +24,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import aforesaid
-from aforesaid import failures, hosts
-from aforesaid.local import control
+from aforesaid.agents import hosts
+from aforesaid.agents.link import control
+from aforesaid.home import failures
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ from pathlib import Path
 import numpy as np
 
 import aforesaid
-from aforesaid.recall import indexing, models
+from aforesaid.engine.index import indexing, models
 from aforesaid.store import transfer, vectors
 
 PROJECT = "benchmark"

@@ -19,8 +19,8 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import aforesaid
-from aforesaid import failures
-from aforesaid.local import client, control
+from aforesaid.agents.link import client, control
+from aforesaid.home import failures
 from benchmarks.large_vaults import PROJECT, SESSION_LENGTH, messages, questions
 
 PAUSE_S = 0.02

@@ -17,7 +17,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from aforesaid.errors import InvalidInputError
+from aforesaid.values.errors import InvalidInputError
 from tests.faults.parsers import PARSERS, RUNS, fuzz
 
 MOST_GROWTH = 8

@@ -12,7 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 from aforesaid.store import transfer
-from aforesaid.store.database import open_database
+from aforesaid.store.opening import open_database
 from benchmarks.large_vaults import questions
 from benchmarks.recall_speed import measure
 from tests.support.postgres import Postgres, running_postgres

@@ -16,7 +16,7 @@ import lzma
 from collections.abc import Iterator
 from pathlib import Path
 
-from aforesaid.notes.preferences import standing_notes
+from aforesaid.engine.notes.preferences import standing_notes
 
 
 def digest(text: str) -> str:

@@ -17,9 +17,9 @@ from pathlib import Path
 from starlette.testclient import TestClient
 
 import aforesaid
-from aforesaid import moments
 from aforesaid.server.app import create_app
 from aforesaid.server.config import Config, Local
+from aforesaid.values import moments
 
 SESSION_LENGTH = 40
 SOURCES = ("claude-code", "codex", "opencode", "gemini", "chatgpt")

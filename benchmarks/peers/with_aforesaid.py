@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import aforesaid
-from aforesaid.recall.passages import split
+from aforesaid.engine.index.passages import split
 from benchmarks.peers.job import HITS, OWNER, Folder, Message
 
 

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import aforesaid
-from tests.recall import coding_set
+from tests.engine.recall import coding_set
 
 LOCOMO_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 

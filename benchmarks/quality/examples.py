@@ -7,15 +7,15 @@ from unittest import mock
 
 import numpy as np
 
-from aforesaid import moments
 from aforesaid.embed import Embedding
-from aforesaid.recall import gate, pipeline, weights
-from aforesaid.recall.candidates import gather
-from aforesaid.recall.meaning import Meaning
-from aforesaid.recall.query import understand
-from aforesaid.recall.rank import rank
-from aforesaid.recall.reading import read_aside
-from aforesaid.recall.relations import in_order
+from aforesaid.engine.recall import gate, pipeline, weights
+from aforesaid.engine.recall.candidates import gather
+from aforesaid.engine.recall.meaning import Meaning
+from aforesaid.engine.recall.query import understand
+from aforesaid.engine.recall.rank import rank
+from aforesaid.engine.recall.reading import read_aside
+from aforesaid.engine.recall.relations import in_order
+from aforesaid.values import moments
 from benchmarks.quality import data
 
 RANKED = 200
@@ -48,7 +48,9 @@ def in_mode(mode):
 
     with ExitStack() as stack:
         if mode == "vectors":
-            stack.enter_context(mock.patch("aforesaid.recall.meaning.Meaning", without_tokens))
+            stack.enter_context(
+                mock.patch("aforesaid.engine.recall.meaning.Meaning", without_tokens)
+            )
         if mode == "keywords":
             stack.enter_context(mock.patch.dict(os.environ, AFORESAID_EMBEDDING="off"))
         yield

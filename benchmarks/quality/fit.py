@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import get_args
 
-from aforesaid.recall import weights
+from aforesaid.engine.recall import weights
 from benchmarks.quality import data, sizes
 from benchmarks.quality.examples import BY_RULE, examples_of, in_mode
 from benchmarks.quality.regression import fit_gate, fit_ranking, found_share

@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 from unittest import mock
 
-from aforesaid.recall import weights
+from aforesaid.engine.recall import weights
 from benchmarks.quality import data, sizes
 
 BUDGET_TOKENS = 1000

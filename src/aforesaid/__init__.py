@@ -7,9 +7,13 @@ from aforesaid._version import __version__
 
 TYPE_CHECKING = False  # Importing `typing` for it would cost a hook more than all else here.
 if TYPE_CHECKING:
-    from aforesaid.admin import Status
-    from aforesaid.asynchronous import AsyncVault, open_async
-    from aforesaid.errors import (
+    from aforesaid.api.admin import Status
+    from aforesaid.api.asynchronous import AsyncVault, open_async
+    from aforesaid.api.opening import open
+    from aforesaid.api.vault import Vault
+    from aforesaid.engine.notes.results import Distilled, Meter
+    from aforesaid.home.settings import Settings
+    from aforesaid.values.errors import (
         AccessDeniedError,
         AforesaidError,
         InvalidInputError,
@@ -18,12 +22,10 @@ if TYPE_CHECKING:
         TooLargeError,
         UnavailableError,
     )
-    from aforesaid.filters import Filters
-    from aforesaid.memory import Hit, Hits, Memory, Recall, Version
-    from aforesaid.notes.results import Distilled, Meter
-    from aforesaid.opening import open
-    from aforesaid.policy import Policy, Retention
-    from aforesaid.reports import (
+    from aforesaid.values.filters import Filters
+    from aforesaid.values.memory import Hit, Hits, Memory, Recall, Version
+    from aforesaid.values.policy import Policy, Retention
+    from aforesaid.values.reports import (
         Activity,
         AuditEntry,
         Captured,
@@ -33,8 +35,6 @@ if TYPE_CHECKING:
         Session,
         Tally,
     )
-    from aforesaid.settings import Settings
-    from aforesaid.vault import Vault
 
 __all__ = [
     "AccessDeniedError",
@@ -73,15 +73,15 @@ __all__ = [
 
 # Where public names are looked for, the lightest module first.
 _MODULES = (
-    "errors",
-    "memory",
-    "filters",
-    "policy",
-    "reports",
-    "settings",
-    "opening",
-    "admin",
-    "asynchronous",
+    "values.errors",
+    "values.memory",
+    "values.filters",
+    "values.policy",
+    "values.reports",
+    "home.settings",
+    "api.opening",
+    "api.admin",
+    "api.asynchronous",
 )
 
 if not TYPE_CHECKING:

@@ -8,10 +8,10 @@ import threading
 import pytest
 
 import aforesaid
-from aforesaid import failures
 from aforesaid.adapters.bridge import Bridge, Turn
 from aforesaid.adapters.langchain import MemoryMiddleware
-from aforesaid.vault import Vault
+from aforesaid.api.vault import Vault
+from aforesaid.home import failures
 from tests.adapters.drivers import DRIVERS, HOW, LangChain
 from tests.support.machine import wait_until
 from tests.support.provider import Provider, Raw, Say, assert_each_extends_the_last

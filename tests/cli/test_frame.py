@@ -14,7 +14,7 @@ from rich.table import Table
 from aforesaid._version import __version__
 from aforesaid.cli import cli, output
 from aforesaid.cli.table import SECTIONS
-from aforesaid.errors import NotFoundError
+from aforesaid.values.errors import NotFoundError
 
 ENTRIES = [entry for entries in SECTIONS.values() for entry in entries]
 

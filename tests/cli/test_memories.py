@@ -13,9 +13,9 @@ from click.testing import CliRunner
 from inline_snapshot import snapshot
 
 import aforesaid
-from aforesaid import moments
 from aforesaid.cli import cli, options
-from aforesaid.notes import writing
+from aforesaid.engine.notes import writing
+from aforesaid.values import moments
 from tests.support.keys import github_token
 from tests.support.mock_writer import MockWriter, note
 

@@ -11,9 +11,9 @@ import aforesaid
 from aforesaid.cli import cli
 from aforesaid.embed import Embedders, calibration, catalogue, loading
 from aforesaid.embed.download import fetch
-from aforesaid.errors import InvalidInputError, UnavailableError
-from aforesaid.recall import indexing
-from aforesaid.settings import Settings
+from aforesaid.engine.index import indexing
+from aforesaid.home.settings import Settings
+from aforesaid.values.errors import InvalidInputError, UnavailableError
 from tests.support.mock_embeddings import MockEmbeddings
 from tests.support.mock_hub import running_hub
 from tests.support.talk import texts, user
@@ -201,7 +201,7 @@ def test_a_bad_reply_is_reported_and_loses_nothing(open_vault, reply):
 
 
 def test_a_switch_resumes_never_mixes_and_keeps_answering(open_vault, monkeypatch):
-    monkeypatch.setattr("aforesaid.background.Worker.start", lambda _: None)
+    monkeypatch.setattr("aforesaid.engine.background.Worker.start", lambda _: None)
     with MockEmbeddings() as mock:
         with open_vault(model=mock.name("a")) as vault:
             fill(vault)
@@ -223,7 +223,7 @@ def test_a_replaced_models_vectors_go_even_if_their_deletion_is_cut_short(open_v
     def fail(*given):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("aforesaid.background.Worker.start", lambda _: None)
+    monkeypatch.setattr("aforesaid.engine.background.Worker.start", lambda _: None)
     with MockEmbeddings() as mock:
         with open_vault(model=mock.name("a")) as vault:
             fill(vault)
@@ -241,7 +241,7 @@ def test_a_process_that_ends_while_the_model_loads_lets_it_finish(tmp_path, mode
     script = (
         "import sys, threading, time\n"
         "from aforesaid.embed import Embedders, local\n"
-        "from aforesaid.settings import Settings\n"
+        "from aforesaid.home.settings import Settings\n"
         "began, real = threading.Event(), local._load_session\n"
         "def slowly(path):\n"
         "    began.set(); time.sleep(0.5); session = real(path); print('loaded', flush=True)\n"
@@ -266,7 +266,7 @@ def test_a_copy_of_an_english_model_is_known_to_read_english_alone(open_vault, m
 def test_a_memory_erased_while_it_is_embedded_leaves_no_vector(open_vault, monkeypatch):
     with open_vault(embedding="off") as writer:
         note, real_encode = writer.remember(FACT), indexing._encode
-        monkeypatch.setattr("aforesaid.background.Worker.start", lambda _: None)
+        monkeypatch.setattr("aforesaid.engine.background.Worker.start", lambda _: None)
         monkeypatch.setattr(
             indexing, "_encode", lambda *given: writer.forget(note.id) and real_encode(*given)
         )

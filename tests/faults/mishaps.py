@@ -18,9 +18,9 @@ from pathlib import Path
 import pytest
 
 import aforesaid
-from aforesaid import spool
+from aforesaid.agents.link import address, control
 from aforesaid.embed.download import fetch
-from aforesaid.local import address, control
+from aforesaid.home import spool
 from tests.faults.person import FACT, HOSTS, QUESTION, Person
 from tests.support.machine import wait_until
 from tests.support.mock_hub import MODEL, running_hub

@@ -13,8 +13,8 @@ import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
-from aforesaid import spool
-from aforesaid.local import control
+from aforesaid.agents.link import control
+from aforesaid.home import spool
 from tests.support.machine import wait_until
 
 FACT = "The demo exporter uses a 40-second flush window because CI throttles bursts."
@@ -25,7 +25,7 @@ HOSTS = ("claude-code", "gemini", "openclaw")
 # Runs a module under a clock that is off by as many seconds as a file says.
 _JUMPED = """
 import datetime, pathlib, runpy, sys, time
-from aforesaid import moments
+from aforesaid.values import moments
 file, real_time, real_now = pathlib.Path(sys.argv.pop(1)), time.time, moments.now
 time.time = lambda: real_time() + float(file.read_text())
 moments.now = lambda: real_now() + datetime.timedelta(seconds=float(file.read_text()))

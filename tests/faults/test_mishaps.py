@@ -1,4 +1,4 @@
-"""The mishaps that neither `test_full_disk.py` nor `tests/hosts/test_faults.py` provokes."""
+"""The mishaps that neither `test_full_disk.py` nor `tests/agents/test_faults.py` provokes."""
 
 import pytest
 

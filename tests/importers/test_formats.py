@@ -6,8 +6,8 @@ import json
 
 import pytest
 
-from aforesaid.errors import InvalidInputError
 from aforesaid.importers.items import Message, Note, Skip
+from aforesaid.values.errors import InvalidInputError
 from tests.support import histories as h
 from tests.support.reading import read
 

@@ -10,10 +10,10 @@ from contextlib import suppress
 import pytest
 
 import aforesaid
-from aforesaid.errors import InvalidInputError
 from aforesaid.importers import Import
 from aforesaid.importers.items import Message, Note
 from aforesaid.importers.times import parse_time
+from aforesaid.values.errors import InvalidInputError
 from tests.support import histories as h
 from tests.support.reading import read
 

@@ -3,8 +3,8 @@
 import pytest
 
 import aforesaid
-from aforesaid import hosts
-from aforesaid.cli.importing import import_history
+from aforesaid.agents import hosts
+from aforesaid.cli.import_ import import_history
 from aforesaid.importers.formats import HISTORIES
 from tests.support import histories as h
 

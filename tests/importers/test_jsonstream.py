@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aforesaid.errors import InvalidInputError
 from aforesaid.importers import jsonstream
 from aforesaid.importers.items import Broken, Skip
 from aforesaid.importers.record import Record
+from aforesaid.values.errors import InvalidInputError
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),

@@ -12,9 +12,9 @@ import pytest
 from inline_snapshot import snapshot
 
 import aforesaid
-from aforesaid.errors import StorageError
+from aforesaid.agents.link import control
 from aforesaid.importers import Import, files
-from aforesaid.local import control
+from aforesaid.values.errors import StorageError
 from tests.support import histories as h
 from tests.support import keys
 from tests.support.server import running_server

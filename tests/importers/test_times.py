@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from aforesaid.errors import InvalidInputError
 from aforesaid.importers.times import parse_time
+from aforesaid.values.errors import InvalidInputError
 
 MOMENT = datetime(2024, 3, 1, 9, 30, tzinfo=UTC)
 

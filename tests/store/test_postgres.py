@@ -11,7 +11,7 @@ import aforesaid
 from aforesaid import InvalidInputError, Settings, StorageError, UnavailableError
 from aforesaid.cli import cli
 from aforesaid.store import vectors
-from aforesaid.store.database import open_database
+from aforesaid.store.opening import open_database
 from aforesaid.store.postgres import finder
 from aforesaid.store.postgres.cluster import Cluster
 from tests.support.machine import free_port

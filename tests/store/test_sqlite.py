@@ -15,7 +15,8 @@ import apsw
 import pytest
 
 import aforesaid
-from aforesaid import InvalidInputError, Settings, StorageError, background
+from aforesaid import InvalidInputError, Settings, StorageError
+from aforesaid.engine import background
 from aforesaid.store.sqlite import database
 from tests.support.keys import random_text
 from tests.support.machine import wait_until

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 
 from aforesaid.embed import Embedders
-from aforesaid.settings import Settings
+from aforesaid.home.settings import Settings
 
 
 class MockEmbeddings:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import httpx
 import uvicorn
 
+from aforesaid.home.settings import Settings
 from aforesaid.server.app import create_app
 from aforesaid.server.catalogue import Catalogue
 from aforesaid.server.config import Config
 from aforesaid.server.frame import Server
-from aforesaid.settings import Settings
 from tests.support.machine import free_port, wait_until
 
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import pytest
 
 import aforesaid
-from aforesaid.errors import AccessDeniedError, InvalidInputError, NotFoundError
-from aforesaid.settings import Settings
+from aforesaid.home.settings import Settings
 from aforesaid.tools import TOOLS, Toolbox
+from aforesaid.values.errors import AccessDeniedError, InvalidInputError, NotFoundError
 from tests.support.keys import github_token
 
 CHANGES = [

@@ -3,12 +3,13 @@
 import asyncio
 from typing import Any
 
-from aforesaid import checks, failures
 from aforesaid.adapters.bridge import AnyVault, synchronous
+from aforesaid.adapters.documents import Shelf
 from aforesaid.adapters.memory_files import MemoryFiles
-from aforesaid.adapters.shelf import Shelf
-from aforesaid.errors import AforesaidError, StorageError, UnavailableError
-from aforesaid.extras import needs
+from aforesaid.home import failures
+from aforesaid.values import checks
+from aforesaid.values.errors import AforesaidError, StorageError, UnavailableError
+from aforesaid.values.extras import needs
 
 with needs("anthropic"):
     from anthropic.lib.tools import ToolError

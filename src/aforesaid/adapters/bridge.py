@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 from pydantic_core import to_json
 
-from aforesaid import checks
 from aforesaid.adapters.deadline import Attempt
-from aforesaid.asynchronous import AsyncVault
-from aforesaid.errors import AccessDeniedError, InvalidInputError, NotFoundError
-from aforesaid.inject import OPENING
-from aforesaid.settings import Settings
+from aforesaid.api.asynchronous import AsyncVault
+from aforesaid.api.vault import Vault
+from aforesaid.engine.inject import OPENING
+from aforesaid.home.settings import Settings
 from aforesaid.tools import INSTRUCTIONS, READING_INSTRUCTIONS, Tool, Toolbox
-from aforesaid.vault import Vault
+from aforesaid.values import checks
+from aforesaid.values.errors import AccessDeniedError, InvalidInputError, NotFoundError
 
 AnyVault: TypeAlias = Vault | AsyncVault
 Label: TypeAlias = str | Callable[[Any], str] | None

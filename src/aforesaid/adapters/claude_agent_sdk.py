@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from aforesaid.adapters.bridge import AnyVault, Bridge, Options, ToolChoice, Turn, instructions_for
-from aforesaid.errors import InvalidInputError
-from aforesaid.extras import needs
 from aforesaid.tools import Tool
+from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.extras import needs
 
 with needs("claude-agent-sdk"):
     from claude_agent_sdk import ClaudeAgentOptions, HookMatcher, SdkMcpTool, create_sdk_mcp_server

@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from aforesaid import failures
+from aforesaid.home import failures
 
 _EXIT_WAIT_S = 10
 _Result = TypeVar("_Result")

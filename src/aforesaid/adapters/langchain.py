@@ -18,10 +18,10 @@ from aforesaid.adapters.bridge import (
     synchronous,
 )
 from aforesaid.adapters.deadline import Attempt
-from aforesaid.extras import needs
-from aforesaid.identity import random_id
 from aforesaid.tools import Tool
 from aforesaid.tools.entries import details
+from aforesaid.values.extras import needs
+from aforesaid.values.identity import random_id
 
 with needs("langchain"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse

@@ -9,13 +9,13 @@ from itertools import chain, islice, takewhile
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
-from aforesaid import checks
 from aforesaid.adapters.bridge import AnyVault, Label, resolve, synchronous
-from aforesaid.adapters.shelf import Shelf
-from aforesaid.errors import InvalidInputError, NotFoundError
-from aforesaid.extras import needs
-from aforesaid.identity import derived_id
-from aforesaid.memory import Memory
+from aforesaid.adapters.documents import Shelf
+from aforesaid.values import checks
+from aforesaid.values.errors import InvalidInputError, NotFoundError
+from aforesaid.values.extras import needs
+from aforesaid.values.identity import derived_id
+from aforesaid.values.memory import Memory
 
 with needs("langgraph"):
     from langgraph.store.base import (

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from aforesaid import checks
-from aforesaid.adapters.shelf import Shelf
-from aforesaid.errors import AccessDeniedError, InvalidInputError, NotFoundError
-from aforesaid.memory import Memory
+from aforesaid.adapters.documents import Shelf
+from aforesaid.values import checks
+from aforesaid.values.errors import AccessDeniedError, InvalidInputError, NotFoundError
+from aforesaid.values.memory import Memory
 
 ROOT = "/memories"
 _VIEW_CHARS = 16_000

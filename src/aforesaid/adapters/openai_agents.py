@@ -8,9 +8,9 @@ from typing import Any, TypeAlias, Unpack
 
 from aforesaid.adapters.bridge import AnyVault, Bridge, Options, Turn, requests_in
 from aforesaid.adapters.deadline import Attempt
-from aforesaid.extras import needs
-from aforesaid.identity import derived_id, random_id
 from aforesaid.tools import Tool
+from aforesaid.values.extras import needs
+from aforesaid.values.identity import derived_id, random_id
 
 with needs("openai-agents"):
     from agents import (

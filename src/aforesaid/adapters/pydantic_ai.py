@@ -14,8 +14,8 @@ from aforesaid.adapters.bridge import (
     is_block,
     requests_in,
 )
-from aforesaid.extras import needs
 from aforesaid.tools import Tool
+from aforesaid.values.extras import needs
 
 with needs("pydantic-ai"):
     import pydantic_ai

@@ -12,7 +12,7 @@ import click
 
 from aforesaid._version import __version__
 from aforesaid.cli.table import SECTIONS
-from aforesaid.errors import AforesaidError
+from aforesaid.values.errors import AforesaidError
 
 _ENTRIES = {entry.name: entry for entries in SECTIONS.values() for entry in entries}
 

@@ -10,7 +10,7 @@ from datetime import datetime
 import click
 
 from aforesaid.cli.output import counted, printable, say
-from aforesaid.memory import Memory
+from aforesaid.values.memory import Memory
 
 _PREVIEW_CHARACTERS = 240
 _INDENT = "  "

@@ -8,11 +8,13 @@ from pathlib import Path
 import click
 
 import aforesaid
-from aforesaid import checks, failures, hosts, projects
+from aforesaid.agents import hosts
 from aforesaid.cli.display import hint
 from aforesaid.cli.options import project_option, user_option, vault_option
-from aforesaid.errors import UnavailableError
-from aforesaid.settings import Settings
+from aforesaid.home import failures, projects
+from aforesaid.home.settings import Settings
+from aforesaid.values import checks
+from aforesaid.values.errors import UnavailableError
 
 # These talk about anything, and start us in a folder that has nothing to do with it.
 _ASSISTANTS = ("claude-desktop", "openclaw")
@@ -87,7 +89,7 @@ def _in_repository() -> bool:
 def _open_vault(location: str | None, settings: Settings) -> "aforesaid.Vault":
     """The default vault comes through the local server, so that all hosts share one model."""
     if location is None and not settings.vault:
-        from aforesaid.local import client
+        from aforesaid.agents.link import client
 
         try:
             return client.open_vault(surface="mcp")

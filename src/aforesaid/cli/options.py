@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 import aforesaid
-from aforesaid import projects
 from aforesaid.cli import output
-from aforesaid.errors import InvalidInputError
+from aforesaid.home import projects
+from aforesaid.values.errors import InvalidInputError
 
 
 def read_text(word: str) -> str:

@@ -6,15 +6,15 @@ from typing import Any
 
 import click
 
-from aforesaid import moments
+from aforesaid.api.vault import Vault
 from aforesaid.cli import display, options, output
 from aforesaid.cli.options import read_project
 from aforesaid.cli.selection import given, with_existing_vault, with_vault
-from aforesaid.errors import InvalidInputError, NotFoundError
-from aforesaid.memory import KINDS, Kind
-from aforesaid.policy import Policy, Retention
-from aforesaid.settings import Settings
-from aforesaid.vault import Vault
+from aforesaid.home.settings import Settings
+from aforesaid.values import moments
+from aforesaid.values.errors import InvalidInputError, NotFoundError
+from aforesaid.values.memory import KINDS, Kind
+from aforesaid.values.policy import Policy, Retention
 
 _SWITCHES = {
     "mask_secrets": "Mask keys, tokens and passwords.",

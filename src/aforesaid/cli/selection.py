@@ -9,9 +9,9 @@ from typing import Any, TypeAlias, TypedDict
 
 import click
 
-from aforesaid import moments
 from aforesaid.cli import options
-from aforesaid.memory import KINDS, ORIGINS
+from aforesaid.values import moments
+from aforesaid.values.memory import KINDS, ORIGINS
 
 Command: TypeAlias = Callable[..., None]
 

@@ -5,17 +5,17 @@ import sys
 import click
 from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColumn
 
-from aforesaid import hosts, importers
-from aforesaid.cli.checking import check
-from aforesaid.cli.connecting import make_connection
-from aforesaid.cli.importing import import_history
+from aforesaid import importers
+from aforesaid.agents import connections, hosts
+from aforesaid.agents.hosts.base import Host
+from aforesaid.cli.check import check
+from aforesaid.cli.connect import make_connection
+from aforesaid.cli.import_ import import_history
 from aforesaid.cli.options import agreed, yes_option
 from aforesaid.cli.output import console, say, warn
 from aforesaid.embed import Embedders
-from aforesaid.errors import AforesaidError
-from aforesaid.hosts import connections
-from aforesaid.hosts.base import Host
-from aforesaid.settings import Settings
+from aforesaid.home.settings import Settings
+from aforesaid.values.errors import AforesaidError
 
 
 @click.command()

@@ -12,19 +12,22 @@ from typing import Literal
 
 import click
 
-from aforesaid import __version__, failures, moments, opening, paths, spool
-from aforesaid.admin import Status
+from aforesaid import __version__
+from aforesaid.agents import connections
+from aforesaid.agents.connections import Connection
+from aforesaid.agents.link import address, control
+from aforesaid.api import opening
+from aforesaid.api.admin import Status
 from aforesaid.cli import display
 from aforesaid.cli.options import json_option
 from aforesaid.cli.output import counted, print_json, printable
 from aforesaid.embed import catalogue
-from aforesaid.errors import AforesaidError
-from aforesaid.failures import Failure
-from aforesaid.hosts import connections
-from aforesaid.hosts.connections import Connection
-from aforesaid.local import address, control
-from aforesaid.notes.results import Meter
-from aforesaid.settings import Settings
+from aforesaid.engine.notes.results import Meter
+from aforesaid.home import failures, paths, spool
+from aforesaid.home.failures import Failure
+from aforesaid.home.settings import Settings
+from aforesaid.values import moments
+from aforesaid.values.errors import AforesaidError
 
 _SHOWN_FAILURES = 5
 _LISTED_FAILURES = 20
@@ -97,7 +100,7 @@ def _as_the_server_sees_it(vault: Status) -> Status:
     index = vault.index
     is_its_job = not os.environ.get("AFORESAID_VAULT") and not vault.location.startswith("http")
     if is_its_job and index.embedded < index.passages:
-        from aforesaid.local import client
+        from aforesaid.agents.link import client
 
         with contextlib.suppress(AforesaidError):  # It has just left, and the rest still stands.
             degraded, failure = client.troubles()

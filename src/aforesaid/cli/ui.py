@@ -13,11 +13,11 @@ from dataclasses import replace
 
 import click
 
+from aforesaid.agents.link import control, wire
 from aforesaid.cli.display import hint
 from aforesaid.cli.options import open_vault, require_vault, vault_option
 from aforesaid.cli.output import say
-from aforesaid.local import control, wire
-from aforesaid.settings import Settings
+from aforesaid.home.settings import Settings
 
 _LINKS_PATH = "/ui/links"
 
@@ -66,7 +66,7 @@ def _local_link() -> str:
 
 
 def _remote_link(url: str, key: str) -> str:
-    from aforesaid.remote.connection import Connection
+    from aforesaid.api.remote.connection import Connection
 
     with contextlib.closing(Connection(url, key, transport=None, timeout_s=60)) as connection:
         answer = b"".join(connection.chunks(connection.send("POST", _LINKS_PATH, {})))

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import click
 
-from aforesaid import projects, repair, staging
+from aforesaid.agents.link import control
+from aforesaid.api import repair
+from aforesaid.api.vault import Vault
 from aforesaid.cli import display, options, output
 from aforesaid.cli.options import read_project
 from aforesaid.cli.selection import Scope, with_existing_vault, with_scope
-from aforesaid.errors import InvalidInputError
-from aforesaid.local import control
-from aforesaid.reports import ExportFormat
-from aforesaid.settings import Settings
-from aforesaid.vault import Vault
+from aforesaid.home import projects, staging
+from aforesaid.home.settings import Settings
+from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.reports import ExportFormat
 
 
 @click.command()

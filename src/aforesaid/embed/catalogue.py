@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from aforesaid.errors import InvalidInputError
+from aforesaid.values.errors import InvalidInputError
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,7 +10,7 @@ from huggingface_hub.utils.tqdm import tqdm
 
 from aforesaid.embed.catalogue import Published
 from aforesaid.embed.embedder import Progress
-from aforesaid.errors import UnavailableError
+from aforesaid.values.errors import UnavailableError
 
 
 def fetch(model: Published, progress: Progress | None = None) -> Path:

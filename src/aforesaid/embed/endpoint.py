@@ -7,7 +7,7 @@ import numpy as np
 
 from aforesaid.embed.embedder import Embedding, Gain
 from aforesaid.embed.unit import unit
-from aforesaid.errors import UnavailableError
+from aforesaid.values.errors import UnavailableError
 
 _QUERY_TIMEOUT_S, _BATCH_TIMEOUT_S = 5.0, 120.0
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from aforesaid.embed import catalogue
 from aforesaid.embed.embedder import Embedder, Progress
-from aforesaid.errors import InvalidInputError, UnavailableError
-from aforesaid.settings import Settings
+from aforesaid.home.settings import Settings
+from aforesaid.values.errors import InvalidInputError, UnavailableError
 
 RETRY_AFTER_S = 30.0
 """How long a model that failed is left alone, so that every prompt does not wait for it."""

@@ -10,10 +10,10 @@ import numpy as np
 import onnxruntime
 import tokenizers
 
-from aforesaid import extras
 from aforesaid.embed.embedder import Embedding, Floats, Gain
 from aforesaid.embed.unit import unit
-from aforesaid.errors import UnavailableError
+from aforesaid.values import extras
+from aforesaid.values.errors import UnavailableError
 
 MAX_TOKENS = 256
 _WEIGHTS = (

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from aforesaid.errors import InvalidInputError
 from aforesaid.importers.record import Record
+from aforesaid.values.errors import InvalidInputError
 
 MAGIC = b"SQLite format 3\0"
 

@@ -16,7 +16,7 @@ from typing import IO, Any
 
 import zstandard
 
-from aforesaid.errors import InvalidInputError, TooLargeError
+from aforesaid.values.errors import InvalidInputError, TooLargeError
 
 MAX_ZIP_DEPTH = 3
 MAX_ZIP_ENTRIES = 200_000

@@ -6,8 +6,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, TypeAlias
 
-from aforesaid.errors import InvalidInputError
-from aforesaid.memory import NoteKind, Origin, Role
+from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.memory import NoteKind, Origin, Role
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,10 +10,10 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
-from aforesaid.errors import InvalidInputError
 from aforesaid.importers.items import Broken, Skip
 from aforesaid.importers.record import Record
 from aforesaid.importers.times import DateOrder
+from aforesaid.values.errors import InvalidInputError
 
 MAX_RECORD_CHARS = 32 << 20
 MAX_BROKEN_RECORDS = 1000

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from aforesaid.cleaning.text import clean
+from aforesaid.engine.cleaning.text import clean
 
 _MAX_HEADING_CHARS = 300
 _FRONT_MATTER = re.compile(

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from aforesaid import checks
 from aforesaid.importers.times import DateOrder
+from aforesaid.values import checks
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

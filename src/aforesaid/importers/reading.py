@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import TextIO, TypeAlias
 
-from aforesaid.checks import MAX_TEXT_BYTES
-from aforesaid.errors import InvalidInputError, TooLargeError
 from aforesaid.importers import database
 from aforesaid.importers.encoding import declared_encoding, guessed_encoding
 from aforesaid.importers.files import TEXT_SUFFIXES, File
@@ -17,6 +15,8 @@ from aforesaid.importers.items import Broken, Item, Skip
 from aforesaid.importers.jsonstream import read_records
 from aforesaid.importers.options import Options
 from aforesaid.importers.record import Record
+from aforesaid.values.checks import MAX_TEXT_BYTES
+from aforesaid.values.errors import InvalidInputError, TooLargeError
 
 _MAX_RECORDS_TRIED = 1000
 _MAX_BYTES_TRIED = 16 << 20

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from aforesaid.errors import InvalidInputError
-from aforesaid.hosts.base import text_of
+from aforesaid.agents.hosts.payload import text_of
 from aforesaid.importers.times import DateOrder, parse_time
+from aforesaid.values.errors import InvalidInputError
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
-from aforesaid import moments
-from aforesaid.errors import InvalidInputError
+from aforesaid.api.vault import Vault
 from aforesaid.importers.files import (
     DAMAGE,
     TEXT_SUFFIXES,
@@ -24,7 +23,8 @@ from aforesaid.importers.options import Options
 from aforesaid.importers.reading import Reader, UnknownFormatError
 from aforesaid.importers.summary import Summary
 from aforesaid.importers.writer import Writer
-from aforesaid.vault import Vault
+from aforesaid.values import moments
+from aforesaid.values.errors import InvalidInputError
 
 OnProgress: TypeAlias = Callable[[int, int], None]
 """Called with the bytes that have been read, and the bytes in all."""

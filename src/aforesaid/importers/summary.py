@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from aforesaid.cleaning.secrets import mask
+from aforesaid.engine.cleaning.secrets import mask
 
 MAX_LISTED = 100
 _MAX_REASON_CHARS = 500

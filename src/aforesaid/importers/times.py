@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from dateutil import parser
 
-from aforesaid.errors import InvalidInputError
+from aforesaid.values.errors import InvalidInputError
 
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
 

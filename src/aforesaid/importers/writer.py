@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from aforesaid import checks, hosts, moments, projects
-from aforesaid.errors import InvalidInputError, NotFoundError
-from aforesaid.identity import derived_id
+from aforesaid.agents import hosts
+from aforesaid.api.vault import Vault
+from aforesaid.home import projects
 from aforesaid.importers.files import DAMAGE
 from aforesaid.importers.items import Broken, Exported, Item, Message, Note, Skip, Thread
 from aforesaid.importers.options import Options
 from aforesaid.importers.summary import Summary
-from aforesaid.reports import Captured
-from aforesaid.vault import Vault
+from aforesaid.values import checks, moments
+from aforesaid.values.errors import InvalidInputError, NotFoundError
+from aforesaid.values.identity import derived_id
+from aforesaid.values.reports import Captured
 
 # Each batch is one transaction, short enough that a hook's write hardly waits for it.
 _BATCH_MESSAGES = 200

@@ -4,16 +4,16 @@ import hmac
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from aforesaid.errors import AccessDeniedError
-from aforesaid.remote.codes import BadKeyError
-from aforesaid.remote.operations import Right
+from aforesaid.api.remote.codes import BadKeyError
+from aforesaid.api.remote.operations import Right
+from aforesaid.api.vault import Vault
 from aforesaid.server.catalogue import DEFAULT_VAULT, Catalogue
 from aforesaid.server.config import Config
-from aforesaid.server.oauth.grants import Grants
+from aforesaid.server.grants import Grants
 from aforesaid.server.rates import RateLimit
 from aforesaid.server.vaults import Vaults
 from aforesaid.store.keys import Key
-from aforesaid.vault import Vault
+from aforesaid.values.errors import AccessDeniedError
 
 _GRANTED: dict[str, frozenset[Right]] = {
     "read": frozenset({"read", "all users"}),

@@ -8,12 +8,13 @@ from dataclasses import replace
 from datetime import datetime
 from typing import get_args
 
-from aforesaid import checks, moments
-from aforesaid.errors import InvalidInputError, NotFoundError
-from aforesaid.settings import Settings
+from aforesaid.home.settings import Settings
 from aforesaid.store import keys
-from aforesaid.store.database import Database, open_database
+from aforesaid.store.database import Database
 from aforesaid.store.keys import Key, NamedVault, Rights
+from aforesaid.store.opening import open_database
+from aforesaid.values import checks, moments
+from aforesaid.values.errors import InvalidInputError, NotFoundError
 
 DEFAULT_VAULT = "default"
 KEY_PREFIX = "mk_"

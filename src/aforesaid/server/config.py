@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from aforesaid import moments
-from aforesaid.errors import InvalidInputError
-from aforesaid.settings import Settings
+from aforesaid.home.settings import Settings
+from aforesaid.values import moments
+from aforesaid.values.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from aforesaid.vault import Vault
+    from aforesaid.api.vault import Vault
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

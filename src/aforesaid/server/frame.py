@@ -10,15 +10,15 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import HTTPConnection
 
 from aforesaid._version import __version__
-from aforesaid.admin import Status
+from aforesaid.api.admin import Status
+from aforesaid.api.remote import codes
 from aforesaid.embed import catalogue
-from aforesaid.errors import AforesaidError
-from aforesaid.remote import codes
 from aforesaid.server.access import Access, Gate, presented_key
 from aforesaid.server.config import Config
 from aforesaid.server.guards import BodyGuard, CallerGuard, origin_of
 from aforesaid.server.journal import Journal, NamedRoute, Served, log
 from aforesaid.server.responses import handle_errors
+from aforesaid.values.errors import AforesaidError
 
 _WITHHELD = {
     "storage": "The server cannot use this vault's storage. Its log says why.",

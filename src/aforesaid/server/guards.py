@@ -10,11 +10,11 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from aforesaid.errors import TooLargeError
-from aforesaid.remote.codes import RateLimitError
+from aforesaid.api.remote.codes import RateLimitError
 from aforesaid.server.config import Config
 from aforesaid.server.rates import RateLimit
 from aforesaid.server.responses import error_response, refusal
+from aforesaid.values.errors import TooLargeError
 
 _NOT_BRACKETS = bytes(set(range(256)).difference(b"[]{}"))
 _STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from aforesaid.errors import StorageError, UnavailableError
 from aforesaid.server.frame import Server
+from aforesaid.values.errors import StorageError, UnavailableError
 
 
 def install(server: Server) -> None:

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from starlette.routing import Match, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from aforesaid import failures
+from aforesaid.home import failures
 from aforesaid.server.responses import refusal
 
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from aforesaid.remote.operations import PREFIX
+from aforesaid.api.remote.operations import PREFIX
 from aforesaid.server.frame import Server
 from aforesaid.server.routing import Caller, Strict, keyed_router, needs
 from aforesaid.store.keys import Key, NamedVault, Rights

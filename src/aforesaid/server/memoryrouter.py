@@ -11,14 +11,14 @@ from fastapi import Depends, Header, Query, Request
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from aforesaid import checks, moments
-from aforesaid.capture import drafts
-from aforesaid.errors import InvalidInputError, TooLargeError
-from aforesaid.inject import BYTES_PER_TOKEN
-from aforesaid.memory import Recall
+from aforesaid.engine.capture import drafts
+from aforesaid.engine.inject import BYTES_PER_TOKEN
 from aforesaid.server.access import Access, header_text
 from aforesaid.server.frame import Server
 from aforesaid.server.routing import Caller, Strict, keyed_router, needs
+from aforesaid.values import checks, moments
+from aforesaid.values.errors import InvalidInputError, TooLargeError
+from aforesaid.values.memory import Recall
 
 SOURCE = "api"
 MAX_UPLOAD_LINES = 10_000

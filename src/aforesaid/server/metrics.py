@@ -10,11 +10,11 @@ from prometheus_client import (
     generate_latest,
 )
 
-from aforesaid.errors import AccessDeniedError
 from aforesaid.server.catalogue import DEFAULT_VAULT
 from aforesaid.server.frame import Server
 from aforesaid.server.journal import Served
 from aforesaid.server.routing import Caller, keyed_router, needs
+from aforesaid.values.errors import AccessDeniedError
 
 _BUCKETS_S = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 

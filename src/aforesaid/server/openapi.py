@@ -10,14 +10,14 @@ from typing import Any, Literal, get_args, get_origin, is_typeddict
 
 from fastapi import FastAPI
 
-from aforesaid.memory import Hit, Hits
-from aforesaid.remote.arguments import hints_of, options_of
-from aforesaid.remote.codes import CODES
-from aforesaid.remote.operations import IDENTITY_PATH, OPERATIONS, PREFIX, Operation, Parameter
-from aforesaid.remote.values import cursor_of
+from aforesaid.api.remote.arguments import hints_of, options_of
+from aforesaid.api.remote.codes import CODES
+from aforesaid.api.remote.operations import IDENTITY_PATH, OPERATIONS, PREFIX, Operation, Parameter
+from aforesaid.api.remote.values import cursor_of
 from aforesaid.server.frame import Server
 from aforesaid.server.rest import Identity
 from aforesaid.server.routing import keyed_router
+from aforesaid.values.memory import Hit, Hits
 
 Json = dict[str, Any]
 

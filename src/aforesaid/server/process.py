@@ -12,13 +12,13 @@ from datetime import UTC, datetime
 
 import uvicorn
 
-from aforesaid import failures
 from aforesaid.embed import Embedders
-from aforesaid.errors import UnavailableError
+from aforesaid.home import failures
+from aforesaid.home.settings import Settings
 from aforesaid.server.app import create_app
 from aforesaid.server.catalogue import DEFAULT_VAULT, Catalogue
 from aforesaid.server.config import Config
-from aforesaid.settings import Settings
+from aforesaid.values.errors import UnavailableError
 
 _GRACE_S = 25
 """How long requests may go on after a signal. Orchestrators commonly wait 30 seconds."""

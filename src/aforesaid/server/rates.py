@@ -5,7 +5,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 
-from aforesaid.remote.codes import RateLimitError
+from aforesaid.api.remote.codes import RateLimitError
 
 _MAX_CALLERS = 50_000
 

@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from aforesaid.errors import AforesaidError, InvalidInputError
-from aforesaid.remote import codes
+from aforesaid.api.remote import codes
+from aforesaid.values.errors import AforesaidError, InvalidInputError
 
 _ADVICE = {
     401: {"WWW-Authenticate": "Bearer"},

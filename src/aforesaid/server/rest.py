@@ -13,14 +13,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from aforesaid._version import __version__
-from aforesaid.admin import Status
-from aforesaid.embed.catalogue import MODELS
-from aforesaid.errors import AccessDeniedError, InvalidInputError, NotFoundError
-from aforesaid.filters import Filters
-from aforesaid.lifecycle.erase import Selection
-from aforesaid.memory import UNSET
-from aforesaid.remote import arguments, values
-from aforesaid.remote.operations import (
+from aforesaid.api.admin import Status
+from aforesaid.api.remote import arguments, values
+from aforesaid.api.remote.operations import (
     ACTOR_HEADER,
     IDENTITY_PATH,
     OPERATIONS,
@@ -28,10 +23,15 @@ from aforesaid.remote.operations import (
     SURFACE_HEADER,
     Operation,
 )
+from aforesaid.embed.catalogue import MODELS
+from aforesaid.engine.lifecycle.erase import Selection
 from aforesaid.server import transfers
 from aforesaid.server.access import Access
 from aforesaid.server.frame import Server
 from aforesaid.store.keys import Key
+from aforesaid.values.errors import AccessDeniedError, InvalidInputError, NotFoundError
+from aforesaid.values.filters import Filters
+from aforesaid.values.memory import UNSET
 
 _SLOW_THREADS = 8
 """Slow calls queue for threads of their own, so that they never keep a recall waiting."""

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 
-from aforesaid.errors import InvalidInputError
-from aforesaid.remote.operations import Right
+from aforesaid.api.remote.operations import Right
 from aforesaid.server.access import Access
 from aforesaid.server.frame import Server
+from aforesaid.values.errors import InvalidInputError
 
 
 class Strict(BaseModel):

@@ -9,9 +9,9 @@ from anyio import from_thread
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
-from aforesaid import staging
-from aforesaid.errors import InvalidInputError, StorageError, TooLargeError
-from aforesaid.remote.codes import BadBackupError
+from aforesaid.api.remote.codes import BadBackupError
+from aforesaid.home import staging
+from aforesaid.values.errors import InvalidInputError, StorageError, TooLargeError
 
 _CHUNK_BYTES = 1 << 16
 _MAX_LINE_BYTES = 64 << 20

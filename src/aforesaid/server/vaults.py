@@ -13,16 +13,18 @@ from functools import partial
 from operator import call
 from typing import TypeAlias
 
-from aforesaid import background, checks, failures
-from aforesaid.core import Core
+from aforesaid.api.runtime import Runtime
+from aforesaid.api.vault import Vault
 from aforesaid.embed import Embedder, Embedders
-from aforesaid.errors import UnavailableError
-from aforesaid.runtime import Runtime
+from aforesaid.engine import background
+from aforesaid.engine.core import Core
+from aforesaid.home import failures
+from aforesaid.home.settings import Settings
+from aforesaid.home.spool import Spool
 from aforesaid.server.catalogue import DEFAULT_VAULT, Catalogue
 from aforesaid.server.config import Config
-from aforesaid.settings import Settings
-from aforesaid.spool import Spool
-from aforesaid.vault import Vault
+from aforesaid.values import checks
+from aforesaid.values.errors import UnavailableError
 
 _ROUND_EVERY_S = 3600
 _PATIENCE_S = 20

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from aforesaid.reports import Action
 from aforesaid.store.database import Transaction
+from aforesaid.values.reports import Action
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

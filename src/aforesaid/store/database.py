@@ -4,16 +4,13 @@ Statements use `:name` parameters, and `IN :name` takes a list. `:vault` is alwa
 microseconds since the epoch, and truth values are 0 or 1. Driver errors arrive as our own.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
-from aforesaid import extras
-from aforesaid.errors import InvalidInputError
-
-if TYPE_CHECKING:
-    from aforesaid.store.finder import Finder
+from aforesaid.store.scope import Scope
+from aforesaid.values.passage import Passage
 
 Row: TypeAlias = tuple[Any, ...]
 STREAM_ROWS = 2000
@@ -53,6 +50,42 @@ class Transaction(Protocol):
         """Make sure that new rows are numbered past those that were loaded."""
 
 
+class Finder(Protocol):
+    """Finds passages by term and by vector. The scope applies inside each search.
+
+    The shared tables hold the data. The other methods tell a finder of changes to them, in the
+    same transaction, in case it keeps an index of its own.
+    """
+
+    def by_terms(
+        self, tx: Transaction, scope: Scope, weights: Mapping[int, float], limit: int
+    ) -> list[Passage]:
+        """Passages, by the summed weight of the terms that they hold; newer first in a tie."""
+
+    def by_vector(
+        self, tx: Transaction, scope: Scope, model: int, vector: bytes, limit: int
+    ) -> list[Passage]:
+        """The passages that are nearest by angle, roughly in order."""
+
+    def add_terms(
+        self, tx: Transaction, partition: int, terms: Mapping[int, Collection[int]]
+    ) -> None:
+        """These passages were just inserted, with these distinct terms."""
+
+    def remove_terms(
+        self, tx: Transaction, partition: int, terms: Mapping[int, Collection[int]]
+    ) -> None:
+        """These passages are about to be deleted."""
+
+    def add_vectors(
+        self, tx: Transaction, partition: int, model: int, vectors: Mapping[int, bytes]
+    ) -> None:
+        """These passages just got vectors, of one signed byte a dimension."""
+
+    def clear(self, tx: Transaction) -> None:
+        """Every passage of the vault is about to be deleted."""
+
+
 class Database(Protocol):
     """One vault's storage. Any number of threads and processes may use it at once."""
 
@@ -87,23 +120,3 @@ class Database(Protocol):
 
     def close(self) -> None:
         """Release its connections."""
-
-
-def open_database(location: str, *, vault: str | None = None) -> Database:
-    """Open the vault at a path or URL, creating or upgrading it. PostgreSQL's have names."""
-    scheme, is_url, _ = location.partition("://")
-    if not is_url:
-        from aforesaid.store.sqlite.database import SqliteDatabase
-
-        return SqliteDatabase(Path(location))
-    if scheme not in ("postgres", "postgresql"):
-        raise InvalidInputError(
-            f"A database vault is at a path or a postgresql:// URL, not at {scheme}://."
-        )
-    try:
-        from aforesaid.store.postgres.database import PostgresDatabase
-    except ImportError as error:
-        raise InvalidInputError(
-            f"PostgreSQL needs an extra. {extras.advice('postgres')}"
-        ) from error
-    return PostgresDatabase(location, vault)

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
-from aforesaid.policy import Retention
 from aforesaid.store import memories, replay
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import past_retention
+from aforesaid.values.policy import Retention
 
 
 def citing(tx: Transaction, seqs: Collection[int]) -> set[int]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
 
-from aforesaid.moments import from_micros, to_micros
 from aforesaid.store.database import Row, Transaction
+from aforesaid.values.moments import from_micros, to_micros
 
 Rights: TypeAlias = Literal["read", "write", "full", "admin"]
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from aforesaid.identity import label_of
-from aforesaid.memory import Memory
-from aforesaid.moments import from_micros, offset_s, to_micros
 from aforesaid.store import versions
 from aforesaid.store.database import Row, Transaction
 from aforesaid.store.scope import Scope
+from aforesaid.values.identity import label_of
+from aforesaid.values.memory import Memory
+from aforesaid.values.moments import from_micros, offset_s, to_micros
 
 _PLAIN = (
     *("id", "kind", "text", "origin", "role", "speaker", "session", "turn", "source", "agent"),

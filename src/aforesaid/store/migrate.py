@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from aforesaid.errors import StorageError
 from aforesaid.store.database import Transaction
+from aforesaid.values.errors import StorageError
 
 
 def outstanding(folder: Path, applied: set[str], location: str) -> list[str]:

@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Literal, TypeAlias
 from urllib.parse import urlsplit
 
-from aforesaid.moments import from_micros, to_micros
 from aforesaid.store.database import Row, Transaction
+from aforesaid.values.moments import from_micros, to_micros
 
 TokenKind: TypeAlias = Literal["code", "access", "refresh"]
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from datetime import date, timedelta
 
-from aforesaid.moments import DAY, SECOND, from_micros
-from aforesaid.reports import Activity, Session, Tally
 from aforesaid.store.database import Row, Transaction
 from aforesaid.store.scope import Scope
+from aforesaid.values.moments import DAY, SECOND, from_micros
+from aforesaid.values.reports import Activity, Session, Tally
 
 _OPENING_LENGTH = 200
 _LONG_SESSION = 150

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from aforesaid.store import vectors
 from aforesaid.store.database import Row, Transaction
 from aforesaid.store.scope import Scope
+from aforesaid.values.passage import Passage, unpack
 
 NOT_ENGLISH = 1
 """A bit of `traits` that the store keeps a count of."""
@@ -34,33 +35,6 @@ class NewPassage(NamedTuple):
     terms: Sequence[int]
 
 
-class Passage(NamedTuple):
-    """A stored passage, with as much of its memory as ranking needs."""
-
-    id: int
-    seq: int
-    start: int
-    stop: int
-    traits: int
-    novelty: int
-    first_day: int | None
-    last_day: int | None
-    packed_terms: bytes
-    memory_id: str
-    is_note: bool
-    is_reply: bool
-    """Whether an assistant said it, as against a person or a named party to a chat."""
-    speaker: str | None
-    thread: int
-    place: int | None
-    said_at: int
-    mark: int
-
-    @property
-    def terms(self) -> tuple[int, ...]:
-        return unpack(self.packed_terms)
-
-
 class Totals(NamedTuple):
     """How much a partition holds."""
 
@@ -68,11 +42,6 @@ class Totals(NamedTuple):
     terms: int = 0
     not_english: int = 0
     removed: int = 0
-
-
-def unpack(packed: bytes) -> tuple[int, ...]:
-    """The term codes in a `terms` column."""
-    return struct.unpack(f"<{len(packed) // 4}i", packed)
 
 
 def add(tx: Transaction, partition: int, passages: Sequence[NewPassage]) -> None:

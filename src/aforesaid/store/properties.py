@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection
 from functools import lru_cache
 
-from aforesaid.policy import Policy
 from aforesaid.store.database import Transaction
+from aforesaid.values.policy import Policy
 
 _parse_policy = lru_cache(maxsize=64)(Policy.from_json)
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from aforesaid.identity import ID_LENGTH
 from aforesaid.store.database import Transaction
+from aforesaid.values.identity import ID_LENGTH
 
 _PRUNED_AT_ONCE = 200
 _RANGES_AT_ONCE = 100

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from aforesaid.identity import label_of, thread_of
-from aforesaid.moments import DAY
-from aforesaid.policy import Policy, Retention
+from aforesaid.values.identity import label_of, thread_of
+from aforesaid.values.moments import DAY
+from aforesaid.values.policy import Policy, Retention
 
 NO_PARTITION = 0
 """The partition of a user who has never written: it matches nothing."""

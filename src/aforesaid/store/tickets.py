@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from aforesaid.moments import from_micros, to_micros
 from aforesaid.store.database import Row, Transaction
+from aforesaid.values.moments import from_micros, to_micros
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from hashlib import blake2b
 
-from aforesaid.errors import InvalidInputError, StorageError
-from aforesaid.identity import tag_of
 from aforesaid.store import audit, memories, partitions, properties
 from aforesaid.store.database import Database, Row, Transaction
-from aforesaid.store.passages import unpack
+from aforesaid.values.errors import InvalidInputError, StorageError
+from aforesaid.values.identity import tag_of
+from aforesaid.values.passage import unpack
 
 Progress = Callable[[str, int], None]
 _NOT_COPIED = {"leases"}

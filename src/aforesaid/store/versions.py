@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 
-from aforesaid.memory import Memory, Version
-from aforesaid.moments import from_micros, to_micros
 from aforesaid.store.database import Transaction
+from aforesaid.values.memory import Memory, Version
+from aforesaid.values.moments import from_micros, to_micros
 
 
 def save(tx: Transaction, seq: int, versions: Iterable[Version]) -> None:

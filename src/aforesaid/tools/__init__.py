@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from aforesaid.errors import AccessDeniedError, InvalidInputError
 from aforesaid.tools.instructions import INSTRUCTIONS, READING_INSTRUCTIONS
 from aforesaid.tools.reading import Fetch, ListMemories, Search
 from aforesaid.tools.tool import Reach, Reply, Tool
@@ -19,6 +18,7 @@ from aforesaid.tools.writing import (
     SupersedeMemory,
     UpdateMemory,
 )
+from aforesaid.values.errors import AccessDeniedError, InvalidInputError
 
 __all__ = ["INSTRUCTIONS", "READING_INSTRUCTIONS", "TOOLS", "Reply", "Tool", "Toolbox"]
 

@@ -1,7 +1,7 @@
 """Memories as a model reads them."""
 
-from aforesaid.memory import Memory
 from aforesaid.tools.tool import Reach, Reply
+from aforesaid.values.memory import Memory
 
 _TITLE_CHARS = 80
 _EXCERPT_CHARS = 800

@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import AliasChoices, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from aforesaid.filters import Filters
-from aforesaid.memory import NOTE_KINDS, NoteKind
 from aforesaid.tools.entries import citation, details, entry
 from aforesaid.tools.tool import Id, Reach, Reply, Tool
+from aforesaid.values.filters import Filters
+from aforesaid.values.memory import NOTE_KINDS, NoteKind
 
 # About 5,000 tokens. Hosts cut or refuse a tool's result at a few times that.
 _PAGE_CHARS = 20_000

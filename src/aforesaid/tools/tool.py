@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeAlias
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
-from aforesaid.errors import InvalidInputError, NotFoundError
-from aforesaid.memory import Memory
+from aforesaid.values.errors import InvalidInputError, NotFoundError
+from aforesaid.values.memory import Memory
 
 if TYPE_CHECKING:
-    from aforesaid.vault import Vault
+    from aforesaid.api.vault import Vault
 
 Reply: TypeAlias = dict[str, Any]
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from aforesaid.cleaning.secrets import mask
-from aforesaid.errors import AccessDeniedError, InvalidInputError
-from aforesaid.memory import Memory, NoteKind
+from aforesaid.engine.cleaning.secrets import mask
 from aforesaid.tools.entries import entry
 from aforesaid.tools.tool import Id, Reach, Reply, Tool
+from aforesaid.values.errors import AccessDeniedError, InvalidInputError
+from aforesaid.values.memory import Memory, NoteKind
 
 _DUPLICATE_CANDIDATES = 5
 

@@ -4,8 +4,8 @@ from inline_snapshot import snapshot
 from mcp.client.auth import OAuthClientProvider
 from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
 
+from aforesaid.api.vault import Vault
 from aforesaid.tools import INSTRUCTIONS, READING_INSTRUCTIONS
-from aforesaid.vault import Vault
 from tests.support.connector import CALLBACK, query_of, rpc, submit
 from tests.support.mcp_client import REVISIONS, connected, use_every_tool
 from tests.support.server import running_server

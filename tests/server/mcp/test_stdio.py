@@ -127,7 +127,7 @@ def test_streams_are_utf8_whatever_is_configured_and_every_request_is_answered(d
 
 
 def test_neither_help_nor_the_local_server_loads_the_sdk():
-    modules = "aforesaid.cli.mcp, aforesaid.local.app, aforesaid.server.oauth.grants"
+    modules = "aforesaid.cli.mcp, aforesaid.server.local.app, aforesaid.server.grants"
     check = f"import sys, {modules}; assert 'mcp' not in sys.modules"
     subprocess.run([sys.executable, "-c", check], check=True)
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from aforesaid.errors import InvalidInputError
-from aforesaid.identity import derived_id, hash63
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Item, Message, Skip, Thread, all_or_broken
 from aforesaid.importers.record import Record
-from aforesaid.memory import Role
+from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.identity import derived_id, hash63
+from aforesaid.values.memory import Role
 
 TITLE = "Chat log"
 SOURCE = "import"

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from aforesaid.errors import InvalidInputError
 from aforesaid.importers.branches import newest_leaf, path_to
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Item, Message, Note, Skip, Thread, all_or_broken
 from aforesaid.importers.record import Record
+from aforesaid.values.errors import InvalidInputError
 
 TITLE = "ChatGPT"
 SOURCE = "chatgpt"

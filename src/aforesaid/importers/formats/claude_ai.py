@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from aforesaid.errors import InvalidInputError
-from aforesaid.identity import derived_id
 from aforesaid.importers.branches import newest_leaf, path_to
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Item, Message, Note, Skip, Thread, all_or_broken
 from aforesaid.importers.markdown import sections
 from aforesaid.importers.record import Record
-from aforesaid.memory import Role
+from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.identity import derived_id
+from aforesaid.values.memory import Role
 
 TITLE = "Claude.ai"
 SOURCE = "claude-ai"

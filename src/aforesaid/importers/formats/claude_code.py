@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from aforesaid.hosts.claude_code import HOST, answer_text, is_notification, request_text
+from aforesaid.agents.hosts.claude_code import HOST, answer_text, is_notification, request_text
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Item, Message, Skip, Thread
 from aforesaid.importers.record import Record

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from aforesaid.hosts.codex import HOST
+from aforesaid.agents.hosts.codex import HOST
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Item, Message, Skip, Thread
 from aforesaid.importers.record import Record

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from aforesaid.hosts.deepseek import HOST
+from aforesaid.agents.hosts.deepseek import HOST
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Item, Message, Skip, Thread
 from aforesaid.importers.record import Record

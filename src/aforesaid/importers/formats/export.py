@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterator
 
+from aforesaid.engine.lifecycle.export import FORMAT_NAME
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Exported, Item
 from aforesaid.importers.record import Record
-from aforesaid.lifecycle.export import FORMAT_NAME
 
 TITLE = "Aforesaid export"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from pathlib import Path
 
-from aforesaid.hosts.gemini import HOST, strip_hook_context
+from aforesaid.agents.hosts.gemini import HOST, strip_hook_context
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Item, Message, Skip, Thread
 from aforesaid.importers.record import Record

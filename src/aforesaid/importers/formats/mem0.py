@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 
-from aforesaid.errors import InvalidInputError
-from aforesaid.identity import derived_id
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Item, Note, all_or_broken
 from aforesaid.importers.record import Record
+from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.identity import derived_id
 
 TITLE = "mem0"
 SOURCE = "mem0"

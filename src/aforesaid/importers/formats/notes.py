@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from aforesaid.identity import derived_id
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Item, Note, Skip, all_or_broken
 from aforesaid.importers.markdown import documents, sections
 from aforesaid.importers.record import Record
 from aforesaid.importers.times import DateOrder
-from aforesaid.memory import NOTE_KINDS
+from aforesaid.values.identity import derived_id
+from aforesaid.values.memory import NOTE_KINDS
 
 TITLE = "Notes"
 SOURCE = "notes"

@@ -8,13 +8,13 @@ from sqlite3 import Connection
 
 import zstandard
 
-from aforesaid.errors import InvalidInputError
-from aforesaid.hosts.openclaw import HOST
+from aforesaid.agents.hosts.openclaw import HOST
 from aforesaid.importers.database import json_object
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Item, Message, Skip, Thread, all_or_broken
 from aforesaid.importers.jsonstream import MAX_RECORD_CHARS
 from aforesaid.importers.record import Record
+from aforesaid.values.errors import InvalidInputError
 
 TITLE = HOST.title
 TABLES = {"transcript_events", "session_windows"}

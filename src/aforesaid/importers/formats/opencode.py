@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from sqlite3 import Connection
 
-from aforesaid.hosts.opencode import HOST, request_text
+from aforesaid.agents.hosts.opencode import HOST, request_text
 from aforesaid.importers.database import json_object
 from aforesaid.importers.files import File
 from aforesaid.importers.items import Item, Message, Skip, Thread, all_or_broken

@@ -8,16 +8,16 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
-from aforesaid import checks
-from aforesaid.errors import AccessDeniedError
-from aforesaid.remote.codes import BadKeyError
+from aforesaid.api.remote.codes import BadKeyError
 from aforesaid.server.access import Access, presented_key
 from aforesaid.server.frame import Server
+from aforesaid.server.grants import is_access_token
 from aforesaid.server.mcp.protocol import Context, create_server
 from aforesaid.server.oauth import discovery
-from aforesaid.server.oauth.grants import is_access_token
 from aforesaid.server.responses import refusal
 from aforesaid.tools import Toolbox
+from aforesaid.values import checks
+from aforesaid.values.errors import AccessDeniedError
 
 _SURFACE = "mcp"
 

@@ -10,10 +10,10 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
-from aforesaid import failures
 from aforesaid._version import __version__
-from aforesaid.errors import AforesaidError
+from aforesaid.home import failures
 from aforesaid.tools import INSTRUCTIONS, READING_INSTRUCTIONS, TOOLS, Tool, Toolbox
+from aforesaid.values.errors import AforesaidError
 
 Context: TypeAlias = ServerRequestContext[Any, Any]
 

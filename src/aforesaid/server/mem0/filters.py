@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from aforesaid import checks, moments
-from aforesaid.errors import InvalidInputError
+from aforesaid.values import checks, moments
+from aforesaid.values.errors import InvalidInputError
 
 ENTITIES = ("user_id", "agent_id", "app_id", "run_id")
 

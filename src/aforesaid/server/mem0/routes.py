@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request
 
-from aforesaid import checks, moments
-from aforesaid.errors import InvalidInputError, NotFoundError
-from aforesaid.memory import Memory
 from aforesaid.server.access import Access
 from aforesaid.server.frame import Server
 from aforesaid.server.mem0 import filters, shapes
 from aforesaid.server.mem0.shapes import Account, Add, MemorySearch, Selection, Update
 from aforesaid.server.routing import Caller, keyed_router, needs
+from aforesaid.values import checks, moments
+from aforesaid.values.errors import InvalidInputError, NotFoundError
+from aforesaid.values.memory import Memory
 
 SOURCE = "mem0"
 _PAGE_SIZE, _TOP_K = 100, 10

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from aforesaid.memory import Memory, Version
 from aforesaid.server.mem0.filters import ENTITIES
 from aforesaid.server.routing import Strict
+from aforesaid.values.memory import Memory, Version
 
 _IGNORED = "Accepted, with no effect."
 

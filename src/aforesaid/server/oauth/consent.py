@@ -16,10 +16,10 @@ from mcp.server.auth.provider import construct_redirect_uri
 from pydantic import ValidationError
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from aforesaid.errors import AccessDeniedError, InvalidInputError
 from aforesaid.server.access import Gate
 from aforesaid.server.oauth import discovery, redirects
 from aforesaid.store.oauth import Client, destination
+from aforesaid.values.errors import AccessDeniedError, InvalidInputError
 
 _S256_CHALLENGE = re.compile(r"[A-Za-z0-9_-]{43}")
 _TEMPLATES = Environment(loader=PackageLoader(__package__, "."), autoescape=True)

@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from starlette.requests import Request
 
-from aforesaid.errors import InvalidInputError
 from aforesaid.server.config import Config
 from aforesaid.server.guards import origin_of
+from aforesaid.values.errors import InvalidInputError
 
 RESOURCE_PATH = "/mcp"
 RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource"

@@ -19,12 +19,12 @@ from pydantic import AnyUrl
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
-from aforesaid.remote.codes import BadKeyError
+from aforesaid.api.remote.codes import BadKeyError
 from aforesaid.server.access import Gate
 from aforesaid.server.catalogue import digest
+from aforesaid.server.grants import LIFETIMES
 from aforesaid.server.oauth import redirects
 from aforesaid.server.oauth.discovery import READ, WRITE, is_read_only, scopes
-from aforesaid.server.oauth.grants import LIFETIMES
 from aforesaid.store.oauth import Client, Token, TokenKind
 
 _MAX_NAME_LENGTH = 80

@@ -6,10 +6,10 @@ from urllib.parse import unquote_plus
 
 from starlette.requests import Request
 
-from aforesaid import checks
-from aforesaid.errors import InvalidInputError
 from aforesaid.server.access import Access, header_text
 from aforesaid.server.proxy.dialect import Dialect, Json, mapping
+from aforesaid.values import checks
+from aforesaid.values.errors import InvalidInputError
 
 # Each control's header, body fields and query parameters. The first one given counts.
 _SOURCES = {

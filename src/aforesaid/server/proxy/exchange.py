@@ -5,15 +5,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from aforesaid import failures
-from aforesaid.errors import InvalidInputError
-from aforesaid.memory import Recall
+from aforesaid.home import failures
 from aforesaid.server.proxy.controls import Controls
 from aforesaid.server.proxy.conversation import Conversation, Thought
 from aforesaid.server.proxy.dialect import Json, Reply
 from aforesaid.server.proxy.replay import History, Replay
 from aforesaid.server.proxy.workers import Workers
 from aforesaid.server.vaults import ServedVault
+from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.memory import Recall
 
 SOURCE = "proxy"
 _STORE_TIMEOUT_S = 5

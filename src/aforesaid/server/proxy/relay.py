@@ -8,7 +8,7 @@ import anyio
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from aforesaid import failures
+from aforesaid.home import failures
 from aforesaid.server.proxy.conversation import encode
 from aforesaid.server.proxy.dialect import Dialect, Json, Reader
 from aforesaid.server.proxy.exchange import SOURCE, Exchange

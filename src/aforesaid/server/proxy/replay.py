@@ -14,16 +14,16 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from aforesaid.core import Core
-from aforesaid.errors import UnavailableError
-from aforesaid.identity import random_id
-from aforesaid.moments import SECOND, to_micros
+from aforesaid.engine.core import Core
 from aforesaid.server.proxy.controls import Controls
 from aforesaid.server.proxy.conversation import Conversation, Thought
 from aforesaid.server.proxy.dialect import Item, Reply
 from aforesaid.store import partitions, replay
 from aforesaid.store.database import Transaction
 from aforesaid.store.replay import Turn
+from aforesaid.values.errors import UnavailableError
+from aforesaid.values.identity import random_id
+from aforesaid.values.moments import SECOND, to_micros
 
 _DAY = 86_400 * SECOND
 KEPT_FOR = 30 * _DAY

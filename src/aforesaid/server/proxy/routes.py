@@ -11,7 +11,6 @@ from starlette.responses import Response
 from starlette.routing import Match
 from starlette.types import Scope
 
-from aforesaid.errors import NotFoundError
 from aforesaid.server.access import Access
 from aforesaid.server.frame import Server
 from aforesaid.server.journal import NamedRoute
@@ -26,6 +25,7 @@ from aforesaid.server.proxy.responses import Responses
 from aforesaid.server.proxy.upstream import Target, open_session, our_key
 from aforesaid.server.proxy.workers import Workers
 from aforesaid.server.vaults import ServedVault
+from aforesaid.values.errors import NotFoundError
 
 DIALECTS: dict[str, Dialect] = {
     "/v1/chat/completions": Chat(),

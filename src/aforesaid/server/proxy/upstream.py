@@ -11,12 +11,12 @@ import httpx
 from starlette.requests import Request
 from yarl import URL
 
-from aforesaid.errors import AccessDeniedError, InvalidInputError
 from aforesaid.server.access import header_text, presented_key
 from aforesaid.server.catalogue import KEY_PREFIX
 from aforesaid.server.config import Upstream
 from aforesaid.server.proxy import controls
 from aforesaid.server.proxy.dialect import Provider
+from aforesaid.values.errors import AccessDeniedError, InvalidInputError
 
 _TIMEOUT = aiohttp.ClientTimeout(total=4 * 3600, connect=10)  # The client's own limit comes first.
 _MAX_HEADER_BYTES = 64 << 10

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal, TypeAlias
 
-from aforesaid.reports import Activity
+from aforesaid.values.reports import Activity
 
 Unit: TypeAlias = Literal["day", "week", "month", "year"]
 

@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from aforesaid.recall import analyser
+from aforesaid.engine.index import analyser
 
 MAX_MARKDOWN_CHARS = 50_000
 """Longer text is shown as it is stored, since parsing it would hold the page up."""

@@ -15,8 +15,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from aforesaid.errors import AccessDeniedError, AforesaidError, InvalidInputError
-from aforesaid.remote import codes
+from aforesaid.api.remote import codes
 from aforesaid.server.web.pages import (
     entrance,
     forget,
@@ -29,6 +28,7 @@ from aforesaid.server.web.pages import (
 )
 from aforesaid.server.web.site import Site
 from aforesaid.server.web.visit import Visit, own_path
+from aforesaid.values.errors import AccessDeniedError, AforesaidError, InvalidInputError
 
 _Form: TypeAlias = Mapping[str, str]
 _Handler: TypeAlias = Callable[[Site, Request, _Form], Response]

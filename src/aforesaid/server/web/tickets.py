@@ -4,7 +4,7 @@ import secrets
 from datetime import datetime, timedelta
 from typing import Literal, TypeAlias
 
-from aforesaid.remote.codes import BadKeyError
+from aforesaid.api.remote.codes import BadKeyError
 from aforesaid.server import catalogue
 from aforesaid.server.access import Access
 from aforesaid.server.frame import Server

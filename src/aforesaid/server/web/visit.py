@@ -12,14 +12,14 @@ from starlette.datastructures import URL
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from aforesaid import checks
-from aforesaid.errors import InvalidInputError
-from aforesaid.filters import Filters
-from aforesaid.memory import KINDS
-from aforesaid.reports import Activity
 from aforesaid.server.access import Access
 from aforesaid.server.web import wording
 from aforesaid.server.web.site import Site
+from aforesaid.values import checks
+from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.filters import Filters
+from aforesaid.values.memory import KINDS
+from aforesaid.values.reports import Activity
 
 _Row = TypeVar("_Row")
 _MOST_CHOICES = 500

@@ -16,10 +16,10 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool
 
-from aforesaid.errors import InvalidInputError, StorageError
 from aforesaid.store import migrate
 from aforesaid.store.database import Row
 from aforesaid.store.postgres.transaction import SCHEMA, PostgresTransaction, our_errors
+from aforesaid.values.errors import InvalidInputError, StorageError
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = int.from_bytes(b"Afsd")

@@ -7,13 +7,14 @@ from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from urllib.parse import unquote
 
-from aforesaid import checks, staging
-from aforesaid.errors import StorageError
+from aforesaid.home import staging
 from aforesaid.store import transfer
 from aforesaid.store.database import Database
 from aforesaid.store.postgres import cluster
 from aforesaid.store.postgres.transaction import SCHEMA, PostgresTransaction
 from aforesaid.store.sqlite.database import SqliteDatabase, new_file, open_copy
+from aforesaid.values import checks
+from aforesaid.values.errors import StorageError
 
 _DEFAULT_VAULT = "default"
 _VAULT_PARAMETER = re.compile(r"(?<=[?&])vault=([^&]*)&?")

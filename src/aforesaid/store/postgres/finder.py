@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping
 
-from aforesaid.identity import hash63
 from aforesaid.store import passages
 from aforesaid.store.database import Transaction
-from aforesaid.store.passages import Passage
 from aforesaid.store.scope import Scope
+from aforesaid.values.identity import hash63
+from aforesaid.values.passage import Passage
 
 SCANNED = 5000
 """So many of each user's vectors are scanned exactly, and only the rest go into the HNSW graph.

@@ -10,9 +10,9 @@ from typing import Any
 import psycopg
 from psycopg import errors
 
-from aforesaid.errors import StorageError, TooLargeError, UnavailableError
 from aforesaid.store.database import STREAM_ROWS, Row
 from aforesaid.store.postgres.finder import PostgresFinder
+from aforesaid.values.errors import StorageError, TooLargeError, UnavailableError
 
 SCHEMA = "aforesaid"
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import apsw
 
-from aforesaid import staging
-from aforesaid.errors import InvalidInputError, StorageError, UnavailableError
+from aforesaid.home import staging
 from aforesaid.store import migrate
 from aforesaid.store.database import COMPANIONS, Database
 from aforesaid.store.sqlite.finder import SqliteFinder
 from aforesaid.store.sqlite.transaction import SqliteTransaction, our_errors
+from aforesaid.values.errors import InvalidInputError, StorageError, UnavailableError
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _APPLICATION_ID = int.from_bytes(b"Afsd")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from aforesaid.store import passages
 from aforesaid.store.database import Transaction
-from aforesaid.store.passages import Passage
 from aforesaid.store.scope import Scope
+from aforesaid.values.passage import Passage
 
 if TYPE_CHECKING:
     from aforesaid.store.sqlite.nearest import VectorCache

@@ -11,9 +11,8 @@ from typing import Any
 
 import apsw
 
-from aforesaid.errors import StorageError, UnavailableError
-from aforesaid.store.database import STREAM_ROWS, Row
-from aforesaid.store.finder import Finder
+from aforesaid.store.database import STREAM_ROWS, Finder, Row
+from aforesaid.values.errors import StorageError, UnavailableError
 
 _LIST = re.compile(r"\bIN :(\w+)")
 

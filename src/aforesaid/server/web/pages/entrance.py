@@ -6,11 +6,11 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from aforesaid.errors import AccessDeniedError
 from aforesaid.server.access import Access
 from aforesaid.server.web.site import Site
 from aforesaid.server.web.tickets import SURFACE, new_secret
 from aforesaid.server.web.visit import own_path
+from aforesaid.values.errors import AccessDeniedError
 
 
 def send_to_sign_in(site: Site, request: Request) -> Response:

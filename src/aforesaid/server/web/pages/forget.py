@@ -4,9 +4,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from aforesaid import checks
-from aforesaid.errors import NotFoundError
 from aforesaid.server.web.visit import Visit
+from aforesaid.values import checks
+from aforesaid.values.errors import NotFoundError
 
 _ARGUMENTS = {"memory": "id", "session": "session", "project": "project"}
 

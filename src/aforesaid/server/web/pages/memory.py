@@ -6,9 +6,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from aforesaid.errors import InvalidInputError, NotFoundError
-from aforesaid.memory import Memory, Version
 from aforesaid.server.web.visit import Visit
+from aforesaid.values.errors import InvalidInputError, NotFoundError
+from aforesaid.values.memory import Memory, Version
 
 _NEIGHBOURS = 2
 _MOST_RELATED = 20

@@ -4,11 +4,11 @@ from functools import partial
 
 from starlette.responses import Response
 
-from aforesaid import checks
-from aforesaid.errors import InvalidInputError
-from aforesaid.filters import Filters
-from aforesaid.memory import NOTE_KINDS
 from aforesaid.server.web.visit import Visit
+from aforesaid.values import checks
+from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.filters import Filters
+from aforesaid.values.memory import NOTE_KINDS
 
 _NOTES_A_PAGE = 40
 _SHELVES: dict[str, Filters] = {

@@ -5,8 +5,8 @@ from typing import Any
 
 from starlette.responses import Response
 
-from aforesaid.memory import KINDS
 from aforesaid.server.web.visit import Page, Visit
+from aforesaid.values.memory import KINDS
 
 _ROWS_A_PAGE = 20
 _MOST_HITS = 30

@@ -4,13 +4,14 @@ from typing import Any, get_args
 
 from starlette.responses import Response
 
-from aforesaid import checks, failures
-from aforesaid.errors import NotFoundError
-from aforesaid.hosts import connections
-from aforesaid.reports import ExportFormat
+from aforesaid.agents import connections
+from aforesaid.home import failures
 from aforesaid.server import transfers
 from aforesaid.server.web.visit import Visit
 from aforesaid.store.keys import Key
+from aforesaid.values import checks
+from aforesaid.values.errors import NotFoundError
+from aforesaid.values.reports import ExportFormat
 
 _MOST_FAILURES = 10
 _FILES = {"jsonl": ("jsonl", "application/x-ndjson"), "markdown": ("md", "text/markdown")}

@@ -6,11 +6,11 @@ from itertools import groupby
 
 from starlette.responses import Response
 
-from aforesaid.errors import NotFoundError
-from aforesaid.filters import Filters
-from aforesaid.memory import NOTE_KINDS
 from aforesaid.server.web import chart
 from aforesaid.server.web.visit import Visit
+from aforesaid.values.errors import NotFoundError
+from aforesaid.values.filters import Filters
+from aforesaid.values.memory import NOTE_KINDS
 
 _SESSIONS_A_PAGE = 30
 _MESSAGES_A_PAGE = 60

@@ -2,8 +2,8 @@
 
 from starlette.responses import Response
 
-from aforesaid.memory import Recall
 from aforesaid.server.web.visit import Visit
+from aforesaid.values.memory import Recall
 
 _BLOCKS_A_PAGE = 10
 

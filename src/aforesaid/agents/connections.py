@@ -1,0 +1,151 @@
+"""Connect and disconnect hosts, and tell whether a connection still works."""
+
+import os
+import shlex
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from aforesaid.agents import activity, hosts
+from aforesaid.agents.hosts.base import Host
+from aforesaid.agents.hosts.editing.draft import Draft, write_atomically
+from aforesaid.home import paths
+from aforesaid.values.errors import AforesaidError, InvalidInputError
+
+_LONGEST_TURN = timedelta(hours=1)  # A host's history grows this long between two of our hooks.
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """A connection or disconnection that has been worked out and not yet made."""
+
+    host: Host
+    project: Path | None
+    draft: Draft
+    scopes: activity.Scopes
+
+    def apply(self) -> list[Path]:
+        """Make the changes. Returns the backups, which for a project stay out of its folder."""
+        Path(paths.home()).mkdir(mode=0o700, parents=True, exist_ok=True)
+        elsewhere = Path(paths.home(), "backups", self.host.name) if self.project else None
+        backups = self.draft.apply(backup_folder=elsewhere)
+        noted = activity.dump_scopes(self.scopes) if self.scopes else None
+        write_atomically(activity.scopes_file(self.host), noted)
+        return backups
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Connection:
+    """The state of a host, for the whole user or in one project."""
+
+    host: str
+    title: str
+    project: Path | None = None
+    connected: bool = False
+    hooks: bool = False
+    mcp: bool = False
+    last_fired: datetime | None = None
+    problem: str | None = None
+    """Why it does not work and what to do, if it should work."""
+
+
+def plan_connect(host: Host, project: Path | None = None, *, mcp: bool = True) -> Plan:
+    """Work out how to connect a host, in one project or else for the whole user."""
+    if host.has_hooks and os.name != "posix":
+        raise InvalidInputError("Hooks need Linux or macOS. On Windows, work inside WSL.")
+    if project and not host.has_hooks and not host.has_project_settings:
+        raise InvalidInputError(f"{host.title} has no projects. Leave out --project.")
+    draft = Draft()
+    host.add_hooks(draft, project)
+    if mcp and (project is None or host.has_project_settings):
+        host.add_mcp(draft, project)
+    scopes = activity.scopes(host)
+    if draft.changes or project not in scopes:
+        scopes[project] = datetime.now(UTC)
+    return Plan(host, project, draft, scopes)
+
+
+def plan_disconnect(host: Host, project: Path | None = None) -> Plan:
+    """Work out how to undo `plan_connect`."""
+    draft = Draft()
+    scopes = activity.scopes(host)
+    was_noted = scopes.pop(project, None) is not None
+    is_last_use = not scopes and (was_noted or project is None)
+    if host.has_project_settings or is_last_use:
+        host.remove_hooks(draft, project)
+    if host.has_project_settings or project is None:
+        host.remove_mcp(draft, project)
+    return Plan(host, project, draft, scopes)
+
+
+def survey() -> list[Connection]:
+    """Every connection, and every host on this machine that has none."""
+    found = []
+    for host in map(hosts.get, hosts.NAMES):
+        try:
+            found += _connections(host)
+        except (AforesaidError, OSError) as error:
+            noted = activity.scopes_file(host).exists()
+            found.append(
+                Connection(host=host.name, title=host.title, connected=noted, problem=str(error))
+            )
+    return found
+
+
+def _connections(host: Host) -> list[Connection]:
+    scopes: dict[Path | None, datetime | None] = {**activity.scopes(host)}
+    could_be_unnoted = host.has_project_settings or not scopes
+    if None not in scopes and could_be_unnoted and plan_disconnect(host).draft.changes:
+        scopes[None] = None  # Connected from another home folder, or through shared dotfiles.
+    if not scopes:
+        return [Connection(host=host.name, title=host.title)] if host.is_installed() else []
+    return [
+        _inspect(host, project, since)
+        for project, since in scopes.items()
+        if project is None or project.is_dir()
+    ]
+
+
+def _inspect(host: Host, project: Path | None, since: datetime | None) -> Connection:
+    without_mcp = Draft()
+    host.remove_mcp(without_mcp, project)
+    has_mcp = bool(without_mcp.changes)
+    last_fired = activity.last_fired(host)
+    repair = plan_connect(host, project, mcp=has_mcp or not host.has_hooks).draft
+    if repair.changes:
+        command = [
+            "aforesaid",
+            "connect",
+            host.name,
+            *(["--project", str(project)] if project else []),
+        ]
+        problem: str | None = (
+            f"Our entry in {repair.changes[0].path} is missing, altered or out of date. "
+            f"Run `{shlex.join(command)}`."
+        )
+    else:
+        problem = host.obstacle(Draft(), project)
+    if problem is None and project is None and _has_gone_silent(host, since, last_fired):
+        problem = (
+            "It has been in use without running our hook. Restart it, and make sure that it "
+            "trusts your folder and is not started with hooks or plugins off."
+        )
+    return Connection(
+        host=host.name,
+        title=host.title,
+        project=project,
+        connected=True,
+        hooks=host.has_hooks,
+        mcp=has_mcp,
+        last_fired=last_fired,
+        problem=problem,
+    )
+
+
+def _has_gone_silent(host: Host, since: datetime | None, last_fired: datetime | None) -> bool:
+    heard_at = max(filter(None, (since, last_fired)), default=None)
+    if heard_at is None or host.history_pattern is None:
+        return False
+    limit = (heard_at + _LONGEST_TURN).timestamp()
+    history = host.history_folder().glob(host.history_pattern)
+    return any(file.lstat().st_mtime > limit for file in history)

@@ -1,0 +1,44 @@
+"""The end of a live transcript, for the facts that a host leaves out of its event."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+
+from aforesaid.agents.hosts.payload import Json
+
+_CHUNK_BYTES = 256 * 1024
+_MAX_BYTES = 16 * 1024 * 1024
+
+
+def newest_records(path: str, *, containing: bytes) -> Iterator[Json]:
+    """The JSON lines that contain some bytes, from the last backwards, within the last 16 MB.
+
+    A missing or unreadable file yields nothing, and a half-written line is passed over.
+    """
+    if not os.path.isfile(path):
+        return
+    for line in _lines_backwards(path):
+        if containing in line:
+            try:
+                record = json.loads(line)
+            except (ValueError, RecursionError):
+                continue
+            if isinstance(record, dict):
+                yield record
+
+
+def _lines_backwards(path: str) -> Iterator[bytes]:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        end = file.seek(0, os.SEEK_END)
+        floor = max(end - _MAX_BYTES, 0)
+        pieces: list[bytes] = []  # Of the line that is being read, its last piece first.
+        while end > floor:
+            start = file.seek(max(end - _CHUNK_BYTES, floor))
+            head, *lines = file.read(end - start).split(b"\n")
+            for line in reversed(lines):
+                yield b"".join([line, *reversed(pieces)])
+                pieces = []
+            pieces.append(head)
+            end = start
+        yield b"".join(reversed(pieces))

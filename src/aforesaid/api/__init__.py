@@ -1,0 +1,1 @@
+"""The `Vault` that every surface calls: local or on a server, sync or async."""

@@ -1,0 +1,161 @@
+"""The front door's part for what concerns a whole vault."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from aforesaid.api.runtime import Runtime
+from aforesaid.engine import background
+from aforesaid.engine.core import Core
+from aforesaid.engine.index import indexing
+from aforesaid.engine.index.status import IndexStatus
+from aforesaid.engine.lifecycle import backups, changes, erase, export, log, rules, upkeep
+from aforesaid.engine.notes import asking, distill, reflect
+from aforesaid.engine.notes.results import Distilled, Meter
+from aforesaid.store import overviews, partitions, properties
+from aforesaid.values import checks
+from aforesaid.values.memory import Memory
+from aforesaid.values.policy import Policy, Retention
+from aforesaid.values.reports import Action, AuditEntry, ExportFormat, Tally
+
+
+class PolicyChanges(TypedDict, total=False):
+    """The fields of `Policy` that `set_policy` takes."""
+
+    require_user: bool
+    mask_secrets: bool
+    cross_project: bool
+    standing_notes: bool
+    excluded_projects: Sequence[str]
+    retention: Sequence[Retention]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Status:
+    """The state of a vault."""
+
+    location: str
+    size_bytes: int
+    memories: int
+    kinds: list[Tally]
+    sources: list[Tally]
+    index: IndexStatus
+    paused: bool
+    erasure_pending: bool
+    background_failure: str | None
+
+
+class Admin:
+    """`vault.admin`. These calls reach across users, so never offer them to one."""
+
+    def __init__(self, core: Core, runtime: Runtime) -> None:
+        self._core = core
+        self._runtime = runtime
+
+    def status(self) -> Status:
+        """What the vault holds, and how far it is indexed."""
+        database = self._core.database
+        with database.read() as tx:
+            kinds, sources = overviews.kinds_and_sources(tx)
+            paused, pending = properties.policy(tx).paused, erase.is_pending(tx)
+        return Status(
+            location=database.location,
+            size_bytes=database.size_bytes(),
+            memories=sum(kind.count for kind in kinds),
+            kinds=kinds,
+            sources=sources,
+            index=indexing.progress(self._core),
+            paused=paused,
+            erasure_pending=pending,
+            background_failure=self._runtime.worker.failure or self._runtime.distiller.failure,
+        )
+
+    def users(self) -> list[Tally]:
+        """Everyone who has memories, the most recently active first. None is the owner."""
+        with self._core.database.read() as tx:
+            return overviews.users(tx)
+
+    def find(self, id: str) -> Memory | None:
+        """The memory with this whole id, whichever user has it."""
+        with self._core.database.read() as tx:
+            users = partitions.users_holding(tx, checks.required_label(id, "id"))
+            row = changes.find(tx, self._core.scope(tx, users[0]), id) if users else None
+        return self._core.given(row.memory.user, [row.memory])[0] if row else None
+
+    def log(
+        self, *, action: Action | None = None, limit: int = 50, before: int | None = None
+    ) -> list[AuditEntry]:
+        """Everybody's audit entries, newest first."""
+        self._core.flush_backlog()
+        with self._core.database.read() as tx:
+            found = log.entries(self._core, tx, None, limit=limit, before=before, action=action)
+        return [log.audit_entry(entry) for entry in found]
+
+    def policy(self) -> Policy:
+        """The vault's rules."""
+        with self._core.database.read() as tx:
+            return properties.policy(tx)
+
+    def set_policy(self, **changes: Unpack[PolicyChanges]) -> Policy:
+        """Change the rules given. What a new retention rule covers leaves recall at once."""
+        return rules.change(self._core, changes)
+
+    def pause(self) -> Policy:
+        """Capture nothing that is said from now until `resume`, by any route. Recall goes on."""
+        return rules.pause(self._core)
+
+    def resume(self) -> Policy:
+        """End a pause."""
+        return rules.resume(self._core)
+
+    def merge_projects(self, source: str, into: str, *, user: str | None = None) -> int:
+        """Make two projects one, which answers to both names, and say how many memories moved."""
+        return upkeep.merge_projects(self._core, source, into, user)
+
+    def export(self, *, format: ExportFormat = "jsonl") -> Iterator[str]:
+        """All users' data and the policy, as `Vault.export` gives one user's."""
+        return export.of_vault(self._core, format)
+
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Copy the vault to a new file, while it stays in use."""
+        backups.backup(self._core, Path(checks.path(path, "The backup")))
+
+    def restore(self, path: str | os.PathLike[str]) -> None:
+        """Go back to a backup, once it is found sound. What was erased since stays erased."""
+        backups.restore(self._core, Path(checks.path(path, "The backup")))
+
+    def verify(self) -> list[str]:
+        """What the database's integrity check finds wrong; nothing, if it is sound."""
+        return self._core.database.problems()
+
+    def reindex(self) -> int:
+        """Rebuild terms and vectors from the text, and say for how many memories."""
+        return upkeep.reindex(self._core)
+
+    def scrub(self) -> int:
+        """Mask the secrets in all that is stored, versions too, and say in how many memories."""
+        return upkeep.scrub(self._core)
+
+    def use_model(self, name: str) -> None:
+        """Switch the embedding model. Recall keeps working while the background embeds anew."""
+        indexing.use_model(self._core, checks.required_label(name, "The model"))
+        self._core.wake.set()
+
+    def distill(self) -> Distilled:
+        """Have the language model of the `llm_` settings draw notes from new messages, now."""
+        return distill.catch_up(self._core)
+
+    def reflect(self, *, user: str | None = None, project: str | None = None) -> Distilled:
+        """Have that model draw lessons from a user's outcomes, and reflections from their notes."""
+        return reflect.reflect(self._core, user, project)
+
+    def meter(self) -> Meter:
+        """How much that model was used, against the daily cap."""
+        return asking.meter(self._core)
+
+    def work(self) -> int:
+        """Do the background work now, unless another process is at it, and say how much."""
+        distilling = background.DISTILLING if self._core.settings.distill else ()
+        return background.work(self._core, jobs=background.JOBS + distilling)

@@ -1,0 +1,79 @@
+"""The front door's part for documents."""
+
+import builtins
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from aforesaid.engine.core import Core
+from aforesaid.engine.lifecycle import documents
+from aforesaid.engine.lifecycle.changes import Labels
+from aforesaid.store import memories
+from aforesaid.values import checks, moments
+from aforesaid.values.memory import ORIGINS, Memory, Origin
+
+
+class Documents:
+    """`vault.documents`. A key is unique within one user and one project, or no project.
+
+    A document is a memory like any other: search, retire or forget it by its id.
+    """
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def put(
+        self,
+        key: str,
+        text: str,
+        *,
+        origin: Origin = "model",
+        expires_at: datetime | None = None,
+        user: str | None = None,
+        project: str | None = None,
+        source: str | None = None,
+        agent: str | None = None,
+        author: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Memory:
+        """Create a document or give it a new version. One that holds a secret is refused."""
+        return documents.put(
+            self._core,
+            key,
+            text,
+            Labels(user, project, None, source, agent, author),
+            origin=checks.choice(origin, "origin", ORIGINS),
+            expires_at=None if expires_at is None else moments.aware(expires_at, "expires_at"),
+            metadata=metadata,
+        )
+
+    def get(
+        self, key: str, *, user: str | None = None, project: str | None = None
+    ) -> Memory | None:
+        """The document at a key, or None."""
+        with self._core.database.read() as tx:
+            scope = documents.shelf(self._core, tx, user, project)
+            row = memories.by_key(tx, scope, checks.required_label(key, "key"))
+        return self._core.given(user, [row.memory])[0] if row else None
+
+    def list(
+        self,
+        prefix: str = "",
+        *,
+        limit: int = 1000,
+        offset: int = 0,
+        user: str | None = None,
+        project: str | None = None,
+    ) -> builtins.list[Memory]:
+        """The documents whose key starts with `prefix`, in the order of their keys."""
+        prefix = checks.text(prefix, "prefix")
+        with self._core.database.read() as tx:
+            scope = documents.shelf(self._core, tx, user, project)
+            rows = memories.under_key(tx, scope, prefix, *checks.page(limit, offset))
+        return self._core.given(user, [row.memory for row in rows])
+
+    def move(
+        self, key: str, to: str, *, user: str | None = None, project: str | None = None
+    ) -> Memory:
+        """Give a document a key that is free."""
+        return documents.move(self._core, key, to, user, project)

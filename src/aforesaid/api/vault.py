@@ -1,0 +1,462 @@
+"""The front door. Every method checks its scope and hands over to the job that does the work."""
+
+from __future__ import annotations
+
+import builtins
+import copy
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from functools import partial
+from typing import Any, Self, Unpack
+
+from aforesaid.api.admin import Admin
+from aforesaid.api.documents import Documents
+from aforesaid.api.runtime import Runtime
+from aforesaid.engine import prompts, recall
+from aforesaid.engine.capture import turns
+from aforesaid.engine.lifecycle import changes, correct, erase, export, log, reload
+from aforesaid.engine.lifecycle.changes import Labels
+from aforesaid.engine.notes import writing
+from aforesaid.store import memories, overviews, threads, versions
+from aforesaid.store.memories import Stored
+from aforesaid.values import checks, moments
+from aforesaid.values.filters import Filters
+from aforesaid.values.identity import thread_of
+from aforesaid.values.memory import UNSET, Hits, Memory, NoteKind, Origin, Recall, Unset, Version
+from aforesaid.values.reports import (
+    Action,
+    Activity,
+    AuditEntry,
+    Captured,
+    Erasure,
+    ExportFormat,
+    ForgetPreview,
+    Injection,
+    Session,
+    Tally,
+)
+
+
+class Vault:
+    """A store of memories, safe to share between threads. Get one from `aforesaid.open`.
+
+    `user` is a hard partition: None is the owner's, never everybody's. With a `project`, search,
+    recall and look-ups by id see that project and whatever has no project, while listing,
+    counting, exporting and forgetting by filter take that project alone. With none, they see all.
+    Wherever an id is asked for, its first six characters or more will do.
+    """
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._core = runtime.core
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop background work and release the database."""
+        self._runtime.close()
+
+    def through(self, surface: str, actor: str | None = None) -> Self:
+        """The same open vault, with its calls audited under this surface and actor."""
+        view = copy.copy(self)
+        surface = checks.required_label(surface, "surface")
+        view._core = replace(self._core, surface=surface, actor=checks.label(actor, "actor"))
+        return view
+
+    @property
+    def documents(self) -> Documents:
+        """Memories that are found by a key, and read back exactly."""
+        return Documents(self._core)
+
+    @property
+    def admin(self) -> Admin:
+        """What concerns the whole vault, across its users."""
+        return Admin(self._core, self._runtime)
+
+    # Writing
+
+    def capture(
+        self,
+        messages: Iterable[Mapping[str, Any]],
+        *,
+        user: str | None = None,
+        project: str | None = None,
+        session: str | None = None,
+        turn: str | None = None,
+        said_at: datetime | None = None,
+        source: str | None = None,
+        agent: str | None = None,
+        author: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Captured:
+        """Store chat messages word for word, each once however often it is sent.
+
+        A message has a `role` and `content`, and may have a `name`, an `origin` and its own
+        `turn`, `said_at` and `metadata`. System and tool messages are left out. All are durable on
+        return, or none is stored.
+        """
+        labels = Labels(user, project, session, source, agent, author)
+        shared = {"turn": turn, "said_at": said_at, "metadata": metadata}
+        return turns.capture(self._core, messages, labels, shared)
+
+    def remember(
+        self,
+        text: str,
+        *,
+        kind: NoteKind | None = None,
+        because: str | None = None,
+        supersedes: str | None = None,
+        cites: Sequence[str] = (),
+        pinned: bool = False,
+        expires_at: datetime | None = None,
+        origin: Origin = "person",
+        identity: str | None = None,
+        user: str | None = None,
+        project: str | None = None,
+        session: str | None = None,
+        said_at: datetime | None = None,
+        source: str | None = None,
+        agent: str | None = None,
+        author: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Memory:
+        """Store a note, by default a fact.
+
+        A note that `supersedes` a memory takes its place: its project, its pin and, unless you
+        name another, its kind. With an `identity` of your choosing a repeat returns the first
+        note, or raises `NotFoundError` if that was erased.
+        """
+        note = writing.NewNote(
+            text=text,
+            labels=Labels(user, project, session, source, agent, author),
+            kind=kind,
+            because=because,
+            supersedes=supersedes,
+            cites=cites,
+            pinned=pinned,
+            origin=origin,
+            said_at=said_at,
+            expires_at=expires_at,
+            metadata=metadata,
+            identity=identity,
+        )
+        return writing.remember(self._core, note)
+
+    # Finding
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        now: datetime | None = None,
+        as_of: datetime | date | None = None,
+        user: str | None = None,
+        project: str | None = None,
+        **filters: Unpack[Filters],
+    ) -> Hits:
+        """The best matches, ranked and never gated. The query is text, not syntax.
+
+        `now` is the moment, and zone, from which "last week" is counted. `as_of` shows what the
+        vault held true then.
+        """
+        core, query = self._core, checks.text(query, "The query")
+        with core.database.read() as tx:
+            scope = core.scope(tx, user, project, as_of=as_of, filters=filters)
+        limit = checks.number(limit, "limit")
+        hits = recall.search(core, scope, query, limit=limit, now=self._moment(now))
+        core.record_read(core.entry("searched", user, [hit.memory.id for hit in hits]))
+        return hits
+
+    def recall(
+        self,
+        prompt: str,
+        *,
+        budget_tokens: int | None = None,
+        limit: int | None = None,
+        now: datetime | None = None,
+        as_of: datetime | date | None = None,
+        user: str | None = None,
+        project: str | None = None,
+        session: str | None = None,
+        turn: str | None = None,
+        opening: bool = False,
+        horizon_turns: int | None = None,
+        visible: Sequence[str] = (),
+        preview: bool = False,
+        filters: Filters | None = None,
+    ) -> Recall:
+        """The block for a prompt: pinned notes, then what bears on it, or nothing.
+
+        `session` is the one that the prompt belongs to. What it has said or been given is left
+        out: until `mark_compacted`, or for `horizon_turns` turns. A horizon of 0 suits a caller
+        that does not keep blocks. `visible`, if given, are the texts that the model sees, in place
+        of the session's messages. `opening` lets a session's first prompt have the brief.
+        `limit` is a ceiling on the number of memories, beside that on tokens. A `preview` is
+        for a person to look at: it is audited as a search, and does not count as given.
+        """
+        core = self._core
+        with core.database.read() as tx:
+            scope = core.scope(tx, user, project, as_of=as_of, filters=filters)
+        budget = core.settings.budget_tokens if budget_tokens is None else budget_tokens
+        if horizon_turns is not None:
+            checks.number(horizon_turns, "horizon_turns")
+        checked = prompts.Prompt(
+            text=prompt,
+            budget_tokens=checks.number(budget, "budget_tokens", most=1_000_000),
+            limit=None if limit is None else checks.number(limit, "limit"),
+            now=self._moment(now),
+            project=project,
+            session=checks.label(session, "session"),
+            turn=checks.label(turn, "turn"),
+            opening=opening,
+            horizon_turns=horizon_turns,
+            visible=checks.texts(visible, "visible"),
+            preview=checks.switch(preview, "preview"),
+        )
+        return prompts.answer(core, scope, checked)
+
+    def mark_compacted(self, session: str, *, user: str | None = None) -> None:
+        """Say that a session's model has lost its context, so that recall offers it all again."""
+        self._core.flush_backlog()
+        with self._core.database.write() as tx:
+            scope = self._core.scope(tx, user)
+            session = checks.required_label(session, "session")
+            threads.mark_compacted(tx, thread_of(scope.user, session))
+
+    def get(self, id: str, *, user: str | None = None, project: str | None = None) -> Memory | None:
+        """A memory, even a retired one; None if there is none in this scope."""
+        with self._core.database.read() as tx:
+            row = changes.find(tx, self._core.scope(tx, user, project), id)
+        return self._given(user, [row])[0] if row else None
+
+    def context(
+        self,
+        id: str,
+        *,
+        before: int = 3,
+        after: int = 3,
+        user: str | None = None,
+        project: str | None = None,
+    ) -> builtins.list[Memory]:
+        """A message among its neighbours, in order; or what a note cites, and then the note."""
+        before, after = checks.number(before, "before"), checks.number(after, "after")
+        with self._core.database.read() as tx:
+            scope = self._core.scope(tx, user, project)
+            rows = changes.surroundings(tx, scope, changes.require(tx, scope, id), before, after)
+        return self._given(user, rows)
+
+    def list(
+        self,
+        *,
+        limit: int = 100,
+        offset: int = 0,
+        oldest_first: bool = False,
+        as_recalled: bool = False,
+        as_of: datetime | date | None = None,
+        user: str | None = None,
+        project: str | None = None,
+        **filters: Unpack[Filters],
+    ) -> builtins.list[Memory]:
+        """Current memories by the time they were said, newest first.
+
+        With `as_recalled`, a `project` takes in all that search and recall see from it.
+        """
+        limit, offset = checks.page(limit, offset)
+        exact = not checks.switch(as_recalled, "as_recalled")
+        with self._core.database.read() as tx:
+            scope = self._core.scope(tx, user, project, exact=exact, as_of=as_of, filters=filters)
+            rows = memories.page(tx, scope, limit=limit, offset=offset, oldest_first=oldest_first)
+        return self._given(user, rows)
+
+    def count(
+        self, *, user: str | None = None, project: str | None = None, **filters: Unpack[Filters]
+    ) -> int:
+        """How many memories `list` could give."""
+        with self._core.database.read() as tx:
+            scope = self._core.scope(tx, user, project, exact=True, filters=filters)
+            return memories.count(tx, scope)
+
+    def sessions(
+        self,
+        *,
+        limit: int = 50,
+        offset: int = 0,
+        user: str | None = None,
+        project: str | None = None,
+        **filters: Unpack[Filters],
+    ) -> builtins.list[Session]:
+        """Sessions, the most recently active first."""
+        with self._core.database.read() as tx:
+            scope = self._core.scope(tx, user, project, exact=True, filters=filters)
+            return overviews.sessions(tx, scope, *checks.page(limit, offset))
+
+    def activity(
+        self, *, user: str | None = None, project: str | None = None, **filters: Unpack[Filters]
+    ) -> builtins.list[Activity]:
+        """How many memories each source added on each day, oldest first."""
+        with self._core.database.read() as tx:
+            scope = self._core.scope(tx, user, project, exact=True, filters=filters)
+            return overviews.activity(tx, scope)
+
+    def projects(self, *, user: str | None = None) -> builtins.list[Tally]:
+        """Projects, the most recently active first. None names what has no project."""
+        with self._core.database.read() as tx:
+            return overviews.projects(tx, self._core.scope(tx, user))
+
+    # Correcting
+
+    def edit(
+        self,
+        id: str,
+        *,
+        text: str | Unset = UNSET,
+        because: str | Unset | None = UNSET,
+        metadata: Mapping[str, Any] | Unset | None = UNSET,
+        pinned: bool | Unset = UNSET,
+        expires_at: datetime | Unset | None = UNSET,
+        user: str | None = None,
+        project: str | None = None,
+    ) -> Memory:
+        """Change the fields given, keeping the earlier version. None clears a field."""
+        given = {"text": text, "because": because, "metadata": metadata}
+        edit = partial(correct.edit, given=given | {"pinned": pinned, "expires_at": expires_at})
+        return correct.apply(self._core, id, user, project, edit)
+
+    def record_outcome(
+        self, id: str, text: str, *, user: str | None = None, project: str | None = None
+    ) -> Memory:
+        """Say what came of a decision. Recall then shows it with the decision."""
+        outcome = partial(correct.record_outcome, text=text)
+        return correct.apply(self._core, id, user, project, outcome)
+
+    def supersede(
+        self, id: str, *, by: str, user: str | None = None, project: str | None = None
+    ) -> Memory:
+        """Retire a memory in favour of another that exists, and return the retired one."""
+        return correct.apply(self._core, id, user, project, partial(correct.supersede, by=by))
+
+    def retire(self, id: str, *, user: str | None = None, project: str | None = None) -> Memory:
+        """Take a memory out of recall, reversibly. This is what a model's "delete" does."""
+        return correct.apply(self._core, id, user, project, correct.retire)
+
+    def reinstate(self, id: str, *, user: str | None = None, project: str | None = None) -> Memory:
+        """Bring back a memory that was retired or superseded."""
+        return correct.apply(self._core, id, user, project, correct.reinstate)
+
+    def review(
+        self, id: str, *, accept: bool, user: str | None = None, project: str | None = None
+    ) -> Memory:
+        """Accept a model-written note, or retire it and bring back what it superseded."""
+        return correct.apply(self._core, id, user, project, partial(correct.review, accept=accept))
+
+    def history(
+        self, id: str, *, user: str | None = None, project: str | None = None
+    ) -> builtins.list[Version]:
+        """A memory's versions, oldest first, the current one included."""
+        with self._core.database.read() as tx:
+            row = changes.require(tx, self._core.scope(tx, user, project), id)
+            history = versions.history(tx, row.seq, row.memory)
+        self._given(user, [row])
+        return history
+
+    # Erasing
+
+    def preview_forget(
+        self,
+        id: str | Sequence[str] | Unset = UNSET,
+        *,
+        everything: bool = False,
+        user: str | None = None,
+        project: str | None = None,
+        **filters: Unpack[Filters],
+    ) -> ForgetPreview:
+        """What `forget` would erase with the same arguments."""
+        selection = erase.Selection(id, user, project, everything, filters)
+        self._runtime.before_erasing(self)
+        return erase.preview(self._core, selection)
+
+    def forget(
+        self,
+        id: str | Sequence[str] | Unset = UNSET,
+        *,
+        everything: bool = False,
+        echoes: bool = False,
+        user: str | None = None,
+        project: str | None = None,
+        **filters: Unpack[Filters],
+    ) -> Erasure:
+        """Erase for good: by id, or all that matches, with the notes derived from it.
+
+        A `user` or `project` alone selects all of theirs; the owner's whole partition takes
+        `everything`. An empty or None filter is an error. `echoes` also erases the answers that
+        the preview offers.
+        """
+        selection = erase.Selection(id, user, project, everything, filters)
+        self._runtime.before_erasing(self)
+        return erase.forget(self._core, selection, echoes=echoes)
+
+    # Accounting
+
+    def log(
+        self,
+        *,
+        id: str | None = None,
+        action: Action | None = None,
+        limit: int = 50,
+        before: int | None = None,
+        user: str | None = None,
+    ) -> builtins.list[AuditEntry]:
+        """A user's audit entries, newest first. Page with the last one's number as `before`."""
+        core = self._core
+        core.flush_backlog()
+        with core.database.read() as tx:
+            scope = core.scope(tx, user)
+            found = log.entries(core, tx, scope, limit=limit, before=before, action=action, id=id)
+        return [log.audit_entry(entry) for entry in found]
+
+    def injections(
+        self,
+        *,
+        id: str | None = None,
+        limit: int = 20,
+        before: int | None = None,
+        user: str | None = None,
+    ) -> builtins.list[Injection]:
+        """The blocks that models were given, or those that held one memory, newest first."""
+        core = self._core
+        core.flush_backlog()
+        with core.database.read() as tx:
+            scope = core.scope(tx, user)
+            found = log.entries(
+                core, tx, scope, limit=limit, before=before, action="injected", id=id
+            )
+            return [log.injection(tx, scope, entry) for entry in found]
+
+    def export(
+        self,
+        *,
+        format: ExportFormat = "jsonl",
+        user: str | None = None,
+        project: str | None = None,
+    ) -> Iterator[str]:
+        """One user's data as lines, each with its newline. JSON Lines round-trip exactly."""
+        return export.of_user(self._core, format, user, project)
+
+    def import_(self, lines: Iterable[str], *, user: str | None = None) -> Captured:
+        """Add what a JSON Lines export holds and this vault neither has nor has erased.
+
+        Each memory goes to the user whom it names. Given a `user`, anyone else's is refused.
+        """
+        return reload.load(self._core, lines, user)
+
+    def _moment(self, now: datetime | None) -> datetime:
+        return self._core.clock() if now is None else moments.aware(now, "now")
+
+    def _given(self, user: str | None, rows: Sequence[Stored]) -> builtins.list[Memory]:
+        return self._core.given(user, [row.memory for row in rows])

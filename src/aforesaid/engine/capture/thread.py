@@ -1,0 +1,243 @@
+"""Adding messages to one session, each exactly once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import count
+
+from aforesaid.engine.capture.align import Held, align
+from aforesaid.engine.capture.drafts import Draft
+from aforesaid.engine.core import Core
+from aforesaid.engine.lifecycle import changes
+from aforesaid.store import memories, threads, versions
+from aforesaid.store.database import Transaction
+from aforesaid.store.memories import Stored
+from aforesaid.store.scope import Scope
+from aforesaid.store.threads import Slot, Tombstone
+from aforesaid.values.identity import hint_of, mark_of, random_id, thread_of, turn_id
+from aforesaid.values.memory import Memory
+from aforesaid.values.moments import to_micros
+
+_RECENT = 8
+
+
+class ThreadWriter:
+    """One capture's writes to one session. `template` carries the labels that all share."""
+
+    def __init__(self, core: Core, tx: Transaction, scope: Scope, template: Memory) -> None:
+        self._core, self._tx, self._template = core, tx, template
+        self._scope = scope.unfiltered()
+        self._thread = thread_of(template.user, template.session)
+        self._project = template.project or ""
+        self._waiting: dict[str, Stored] = {}
+        self.added: list[Stored] = []
+        self.updated: list[Stored] = []
+        self.skipped: Counter[str] = Counter()
+
+    def write(self, drafts: Sequence[Draft]) -> None:
+        """Store what is new, in order. New rows are not yet indexed."""
+        ordinals = _ordinals(drafts)
+        ids, repeats = self._identify(drafts, ordinals)
+        erased = set() if _is_lone_request(drafts) else threads.buried(self._tx, list(ids.values()))
+        for at, draft in enumerate(drafts):
+            if ids.get(at) in erased or (at in repeats and repeats[at].erased):
+                self._skip("erased")
+            elif at in repeats:
+                self._skip("duplicate")
+            elif not draft.turn:
+                self._add(draft, random_id(), 0)
+            elif draft.role == "assistant":
+                self._answer(draft, ids[at], ordinals[at])
+            else:
+                self._request(draft, draft.turn, ordinals[at])
+        self._flush()
+
+    def withhold(self, drafts: Sequence[Draft]) -> None:
+        """Leave tombstones in place of what is new, so that it stays out when it is sent again."""
+        ids, repeats = self._identify(drafts, _ordinals(drafts))
+        named = list(ids.values())
+        known = memories.known_ids(self._tx, named) | threads.buried(self._tx, named)
+        tag, places = (
+            self._core.user_tag(self._scope.user),
+            count(threads.end(self._tx, self._thread)),
+        )
+        stones = [
+            Tombstone(
+                id=ids.get(at) or random_id(),
+                user_tag=tag,
+                thread=self._thread,
+                place=next(places),
+                hint=hint_of(draft.mark),
+                said_at=to_micros(draft.said_at or self._template.said_at),
+            )
+            for at, draft in enumerate(drafts)
+            if at not in repeats and ids.get(at) not in known
+        ]
+        threads.bury(self._tx, stones)
+
+    def _identify(
+        self, drafts: Sequence[Draft], ordinals: Sequence[int]
+    ) -> tuple[dict[int, str], dict[int, Held]]:
+        """By position: the ids of the drafts that name their turn, and what the others repeat."""
+        ids = {
+            at: turn_id(self._thread, draft.turn, draft.role, ordinals[at])
+            for at, draft in enumerate(drafts)
+            if draft.turn
+        }
+        self._load(drafts, list(ids.values()))
+        loose = [at for at in range(len(drafts)) if at not in ids]
+        if not loose:
+            return ids, {}
+        run = [drafts[at] for at in loose]
+        held = sorted(self._kept(run) + self._erased(run), key=lambda message: message.place)
+        return ids, {loose[at]: match for at, match in align(run, held).items()}
+
+    def _load(self, drafts: Sequence[Draft], ids: list[str]) -> None:
+        tx, thread, project = self._tx, self._thread, self._project
+        self._sent = {(draft.turn, draft.mark) for draft in drafts}
+        self._last = threads.last_slots(tx, thread, project, len(drafts) + _RECENT)
+        marked = threads.slots_marked(tx, thread, project, {draft.mark for draft in drafts})
+        self._slots = {slot.id: slot for slot in (*self._last, *marked)}
+        named = {slot.id: slot for slot in threads.slots_with_ids(tx, thread, ids)}
+        self._turns: dict[str | None, list[Slot]] = defaultdict(list)
+        for slot in (self._slots | named).values():
+            self._turns[slot.turn].append(slot)
+
+    def _kept(self, run: Sequence[Draft]) -> list[Held]:
+        slots = self._slots.values()
+        # Outside a session, each agent and author has a conversation of their own.
+        party = self._template.agent, self._template.author
+        apart = any(party) and not self._template.session
+        if not (apart or any(draft.speaker for draft in run)):
+            return [Held(slot.place, slot.said_at, slot.mark) for slot in slots]
+        return [
+            Held(row.place or 0, to_micros(row.memory.said_at), row.mark, row.memory.speaker)
+            for row in memories.by_seq(self._tx, self._scope, [slot.seq for slot in slots])
+            if not apart or (row.memory.agent, row.memory.author) == party
+        ]
+
+    def _erased(self, run: Sequence[Draft]) -> list[Held]:
+        # Outside a session, only its instant identifies a message.
+        instants = {to_micros(draft.said_at) for draft in run if draft.said_at}
+        if not (self._template.session or instants):
+            return []
+        return [
+            Held(stone.place, stone.said_at, stone.hint, erased=True)
+            for stone in threads.tombstones(self._tx, thread=self._thread)
+            if stone.place is not None and (self._template.session or stone.said_at in instants)
+        ]
+
+    def _answer(self, draft: Draft, id: str, ordinal: int) -> None:
+        if not any(slot.id == id for slot in self._turns[draft.turn]):
+            return self._add(draft, id, ordinal)
+        self._flush()
+        (row,) = memories.by_id(self._tx, self._scope, [id])
+        known = {
+            mark_of(draft.role, v.text) for v in versions.history(self._tx, row.seq, row.memory)
+        }
+        if draft.mark in known or self._precedes(draft.said_at, to_micros(row.memory.said_at)):
+            return self._skip("duplicate")
+        row = replace(row, mark=draft.mark)
+        self.updated.append(changes.revise(self._core, self._tx, row, "edited", text=draft.text))
+        return None
+
+    def _request(self, draft: Draft, turn: str, ordinal: int) -> None:
+        for slot in self._turns[turn]:
+            if slot.role == "user" and slot.mark == draft.mark and slot.ordinal >= ordinal:
+                return self._skip("duplicate")
+        if not self._turns[turn] and (queued := self._queued(draft)):
+            return self._adopt(queued, turn)
+        # A request typed while its turn runs comes in its own call, so its ordinal may be taken.
+        for free in count(ordinal):
+            id = turn_id(self._thread, turn, "user", free)
+            if threads.buried(self._tx, [id]):
+                if self._was_erased(id, draft):
+                    return self._skip("erased")
+            elif not self._is_taken(id, turn, free):
+                return self._add(draft, id, free)
+        return None
+
+    def _is_taken(self, id: str, turn: str, ordinal: int) -> bool:
+        return (
+            any(slot.role == "user" and slot.ordinal == ordinal for slot in self._turns[turn])
+            or id in self._waiting
+            or bool(memories.known_ids(self._tx, [id]))
+        )
+
+    def _was_erased(self, id: str, draft: Draft) -> bool:
+        stones = threads.tombstones(self._tx, thread=self._thread)
+        return any(stone.id == id and stone.hint == hint_of(draft.mark) for stone in stones)
+
+    def _queued(self, draft: Draft) -> Slot | None:
+        """The same request, announced just before under the turn that was running then."""
+        for slot in self._last[:_RECENT]:
+            stays = (slot.turn, slot.mark) in self._sent
+            if slot.mark == draft.mark and slot.turn and slot.ordinal and not stays:
+                return slot
+        return None
+
+    def _adopt(self, queued: Slot, turn: str) -> None:
+        self._skip("duplicate")
+        self._last.remove(queued)
+        (row,) = memories.by_seq(self._tx, self._scope, [queued.seq])
+        threads.shift(self._tx, self._thread, (row.place or 0) + 1, -1)
+        memories.update(self._tx, replace(row, place=None))
+        place = threads.end(self._tx, self._thread)
+        memory = replace(row.memory, turn=turn)
+        memories.update(self._tx, replace(row, memory=memory, ordinal=0, place=place))
+        self._turns[turn].append(replace(queued, turn=turn, ordinal=0))
+
+    def _skip(self, reason: str) -> None:
+        self._flush()
+        self.skipped[reason] += 1
+
+    def _add(self, draft: Draft, id: str, ordinal: int) -> None:
+        memory = replace(
+            self._template,
+            id=id,
+            role=draft.role,
+            text=draft.text,
+            speaker=draft.speaker,
+            origin=draft.origin,
+            turn=draft.turn,
+            said_at=draft.said_at or self._template.said_at,
+            metadata=draft.metadata,
+        )
+        row = Stored(memory=memory, thread=self._thread, mark=draft.mark, ordinal=ordinal)
+        self._waiting[id] = row
+
+    def _flush(self) -> None:
+        """Insert the waiting messages side by side, where the first of them belongs."""
+        if not self._waiting:
+            return
+        rows = list(self._waiting.values())
+        first = self._place_for(rows[0].memory)
+        threads.shift(self._tx, self._thread, first, len(rows))
+        for place, row in enumerate(rows, first):
+            self.added.append(
+                memories.insert(self._tx, self._scope.partition, replace(row, place=place))
+            )
+        self._waiting.clear()
+
+    def _place_for(self, memory: Memory) -> int:
+        if memory.turn and (turn := self._turns[memory.turn]):
+            added = [row.seq for row in self.added if row.memory.turn == memory.turn]
+            return threads.place_after(self._tx, [slot.seq for slot in turn] + added)
+        if memory.session and self._last and self._precedes(memory.said_at, self._last[0].said_at):
+            return threads.place_in_time(self._tx, self._thread, to_micros(memory.said_at))
+        return threads.end(self._tx, self._thread)
+
+    def _precedes(self, said_at: datetime | None, held_at: int) -> bool:
+        """Whether a message is older than one held, unless that is dated ahead of the clock."""
+        return said_at is not None and to_micros(said_at) < held_at <= to_micros(self._core.clock())
+
+
+def _is_lone_request(drafts: Sequence[Draft]) -> bool:
+    """Whether this is a request as it is submitted, whose place in its turn is not known."""
+    return len(drafts) == 1 and drafts[0].role == "user" and not drafts[0].own_time
+
+
+def _ordinals(drafts: Sequence[Draft]) -> list[int]:
+    counters: dict[tuple[str | None, str], count[int]] = defaultdict(count)
+    return [next(counters[draft.turn, draft.role]) for draft in drafts]

@@ -1,0 +1,1 @@
+"""What is derived from text so that it can be found: passages, terms, traits and vectors."""

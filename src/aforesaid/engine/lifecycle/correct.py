@@ -1,0 +1,119 @@
+"""Editing, superseding and retiring. Each adds a version, so each can be undone."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from aforesaid.engine.cleaning.text import clean, clean_metadata
+from aforesaid.engine.core import Core
+from aforesaid.engine.lifecycle import changes, documents
+from aforesaid.store import memories
+from aforesaid.store.database import Transaction
+from aforesaid.store.memories import Stored
+from aforesaid.store.scope import Scope
+from aforesaid.values import checks, moments
+from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.memory import UNSET, Memory
+
+Correction = Callable[[Core, Transaction, Scope, Stored], Stored]
+
+
+def apply(
+    core: Core, id: str, user: str | None, project: str | None, correction: Correction
+) -> Memory:
+    """Find a memory and correct it, in one transaction."""
+    with core.writing(user) as tx:
+        scope = core.scope(tx, user, project)
+        row = correction(core, tx, scope, changes.require(tx, scope, id))
+    changes.embed(core, scope.partition, [row])
+    return row.memory
+
+
+def words(scope: Scope, text: object, name: str) -> str:
+    """Text that is cleaned by the vault's policy, and not empty."""
+    cleaned = clean(text, name, mask=scope.policy.mask_secrets)
+    if not cleaned.strip():
+        raise InvalidInputError(f"{name} is empty, or holds only what is never stored.")
+    return cleaned
+
+
+def edit(
+    core: Core, tx: Transaction, scope: Scope, row: Stored, *, given: Mapping[str, Any]
+) -> Stored:
+    """Change the fields that are not `UNSET`."""
+    fields = {name: value for name, value in given.items() if value is not UNSET}
+    if not fields:
+        raise InvalidInputError(f"Nothing to edit. Give one of: {', '.join(given)}.")
+    is_document = row.memory.kind == "document"
+    if "text" in fields:
+        text = fields["text"]
+        fields["text"] = documents.exact(scope, text) if is_document else words(scope, text, "text")
+    if fields.get("because") is not None:
+        fields["because"] = words(scope, fields["because"], "because")
+    if "metadata" in fields:
+        metadata = checks.metadata(fields["metadata"])
+        fields["metadata"] = clean_metadata(metadata, mask=scope.policy.mask_secrets)
+    if "pinned" in fields:
+        checks.switch(fields["pinned"], "pinned")
+    if fields.get("expires_at") is not None:
+        fields["expires_at"] = moments.aware(fields["expires_at"], "expires_at", end_of_day=True)
+    return changes.revise(core, tx, row, "edited", **fields)
+
+
+def record_outcome(core: Core, tx: Transaction, scope: Scope, row: Stored, *, text: str) -> Stored:
+    """Say what came of a note."""
+    if row.memory.kind in ("message", "document"):
+        raise InvalidInputError(
+            f"{row.memory.short_id} is a {row.memory.kind}. Only a note, such as a decision, "
+            "has an outcome."
+        )
+    return changes.revise(core, tx, row, "outcome", outcome=words(scope, text, "The outcome"))
+
+
+def supersede(core: Core, tx: Transaction, scope: Scope, row: Stored, *, by: str) -> Stored:
+    """Retire a memory in favour of another, as from when that one was said. A pin passes on."""
+    successor = changes.require(tx, scope, by)
+    old, new = row.memory, successor.memory
+    if old.superseded_by == new.id:
+        return row
+    if new.id == old.id:
+        raise InvalidInputError("A memory cannot supersede itself.")
+    for memory in (old, new):
+        if memory.retired_at:
+            by_whom = f" by {memory.superseded_by}" if memory.superseded_by else ""
+            raise InvalidInputError(f"{memory.short_id} was retired{by_whom}. Reinstate it first.")
+    if old.project is None and new.project is not None and not scope.policy.cross_project:
+        raise InvalidInputError(
+            f"{old.short_id} holds in every project and {new.short_id} only in {new.project}, so "
+            "the others would be left with neither. Supersede it with a new note, or retire it."
+        )
+    if old.pinned:
+        changes.revise(core, tx, successor, "edited", pinned=True)
+    since = new.said_at if new.said_at > old.said_at else core.clock()
+    return changes.revise(core, tx, row, "superseded", retired_at=since, superseded_by=new.id)
+
+
+def retire(core: Core, tx: Transaction, scope: Scope, row: Stored) -> Stored:
+    """Take a memory out of recall."""
+    return changes.revise(
+        core, tx, row, "retired", retired_at=row.memory.retired_at or core.clock()
+    )
+
+
+def reinstate(core: Core, tx: Transaction, scope: Scope, row: Stored) -> Stored:
+    """Undo a retirement or a supersession."""
+    if row.memory.key is not None and row.memory.retired_at:
+        documents.require_free(
+            tx, replace(scope, projects=(row.memory.project or "",)), row.memory.key
+        )
+    return changes.revise(core, tx, row, "reinstated", retired_at=None, superseded_by=None)
+
+
+def review(core: Core, tx: Transaction, scope: Scope, row: Stored, *, accept: bool) -> Stored:
+    """Keep a note, or retire it and bring back what it superseded."""
+    if checks.switch(accept, "accept"):
+        return changes.revise(core, tx, row, "edited", reviewed=True)
+    for old in memories.select(tx, scope.unfiltered().narrowed(superseded_by=row.memory.id)):
+        reinstate(core, tx, scope, old)
+    retired_at = row.memory.retired_at or core.clock()
+    return changes.revise(core, tx, row, "retired", reviewed=True, retired_at=retired_at)

@@ -1,0 +1,223 @@
+"""Erasure: on request, on expiry, and down to the bytes."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from aforesaid.engine.core import Core
+from aforesaid.engine.index import indexing
+from aforesaid.engine.lifecycle import changes
+from aforesaid.home import staging
+from aforesaid.store import audit, erasure, memories, partitions, properties, threads
+from aforesaid.store.database import Transaction
+from aforesaid.store.memories import Stored
+from aforesaid.store.scope import Scope
+from aforesaid.store.threads import Tombstone
+from aforesaid.values import checks
+from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.identity import hint_of, turn_id
+from aforesaid.values.memory import NOTE_KINDS, UNSET, Unset
+from aforesaid.values.moments import SECOND, to_micros
+from aforesaid.values.policy import Retention
+from aforesaid.values.reports import Erasure, ForgetPreview
+
+_PENDING = "erasure_pending"
+_BATCH = 500
+_SAMPLE = 50
+_LONGEST_TURN = 3600 * SECOND
+_Due = dict[Retention | None, list[int]]
+"""Rows by the rule that they have outlived, or under None by their own expiry."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """What to forget. A slip must never widen it, so anything empty is an error."""
+
+    ids: str | Sequence[str] | Unset
+    user: str | None
+    project: str | None
+    everything: bool
+    filters: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        checks.filters(self.filters)
+        for name, value in self.filters.items():
+            if value is None:
+                raise InvalidInputError(f"The filter {name} is None. Give it a value or drop it.")
+        if self.ids is not UNSET and not (self.ids and isinstance(self.ids, str | list | tuple)):
+            raise InvalidInputError(f"forget needs an id or a list of ids, not {self.ids!r:.60}.")
+        named = self.ids is not UNSET or self.user is not None or self.project is not None
+        everything = checks.switch(self.everything, "everything")
+        if not (named or everything or self.filters.keys() - {"state"}):
+            raise InvalidInputError(
+                "Say what to forget: an id, session, project, user, source or date range."
+            )
+
+    def resolve(self, core: Core, tx: Transaction) -> tuple[Scope, list[int]]:
+        """The user's whole scope, and the rows that are selected."""
+        filters = {"state": "any", **self.filters}
+        scope = core.scope(tx, self.user, self.project, exact=self.ids is UNSET, filters=filters)
+        scope = replace(scope, now=None)
+        if self.ids is UNSET:
+            return scope.unfiltered(), memories.seqs(tx, scope)
+        ids = [self.ids] if isinstance(self.ids, str) else self.ids
+        return scope.unfiltered(), sorted({changes.require(tx, scope, id).seq for id in ids})
+
+
+def preview(core: Core, selection: Selection) -> ForgetPreview:
+    """What `forget` would erase."""
+    core.flush_backlog()
+    with core.database.read() as tx:
+        scope, seqs = selection.resolve(core, tx)
+        derived = _derived(tx, seqs)
+        sample = memories.by_seq(tx, scope, seqs[:_SAMPLE])
+        sample += memories.by_seq(tx, scope, derived[: _SAMPLE - len(sample)])
+        return ForgetPreview(
+            count=len(seqs),
+            derived=len(derived),
+            sample=[row.memory for row in sample],
+            echoes=[row.memory for row in _echoes(tx, scope, seqs + derived)],
+        )
+
+
+def forget(core: Core, selection: Selection, *, echoes: bool) -> Erasure:
+    """Erase a selection with the notes derived from it, and if asked the answers that echo it."""
+    core.flush_backlog()
+    with core.writing(selection.user) as tx:
+        scope, seqs = selection.resolve(core, tx)
+        if checks.switch(echoes, "echoes"):
+            seqs += [row.seq for row in _echoes(tx, scope, seqs + _derived(tx, seqs))]
+        derived = erase_with_derived(core, tx, scope, seqs)
+    return Erasure(count=len(seqs), derived=derived, pending=not purge(core))
+
+
+def erase_with_derived(
+    core: Core, tx: Transaction, scope: Scope, seqs: list[int], spared: Collection[int] = ()
+) -> int:
+    """Erase rows, the notes derived from them and a partition left empty; count those notes."""
+    derived = _derived(tx, seqs, spared)
+    erase(core, tx, scope, seqs + derived, "erased")
+    partitions.drop_if_empty(tx, scope.partition)
+    return len(derived)
+
+
+def erase(
+    core: Core,
+    tx: Transaction,
+    scope: Scope,
+    seqs: Sequence[int],
+    action: Literal["erased", "expired"],
+) -> None:
+    """Delete rows, leaving tombstones. `purge` must follow the commit."""
+    for start in range(0, len(seqs), _BATCH):
+        rows = memories.by_seq(tx, scope.unfiltered(), seqs[start : start + _BATCH])
+        found, ids = [row.seq for row in rows], [row.memory.id for row in rows]
+        threads.bury(tx, _tombstones(rows, core.user_tag(scope.user)))
+        indexing.unindex(tx, scope.partition, found)
+        erasure.delete(tx, found, ids)
+        core.record(tx, action, scope.user, ids)
+        await_purge(tx)
+
+
+def await_purge(tx: Transaction) -> None:
+    """Note that deleted text may be on disk still, so that a crash cannot leave it there."""
+    properties.put(tx, _PENDING, os.urandom(8).hex())
+
+
+def is_pending(tx: Transaction) -> bool:
+    """Whether deleted text may be on disk still."""
+    return properties.get(tx, _PENDING) is not None
+
+
+def purge(core: Core) -> bool:
+    """Remove the bytes of what was deleted; False if that must wait for a reader."""
+    with core.database.read() as tx:
+        token = properties.get(tx, _PENDING)
+    if token is None:
+        return True
+    staging.remove_abandoned(core.settings.home)  # A server's uploads and downloads of backups.
+    if not core.database.purge():
+        return False  # The next sweep tries again. Trying at once would starve every writer.
+    with core.database.write() as tx:
+        properties.remove(tx, _PENDING, token)
+    return True
+
+
+def sweep_is_due(core: Core, tx: Transaction) -> bool:
+    """Whether `sweep` has anything to do."""
+    return is_pending(tx) or bool(_due(core, tx))
+
+
+def sweep(core: Core) -> int:
+    """Erase a batch of what is past its expiry or retention, and say how many went."""
+    with core.database.read() as tx:
+        due = _due(core, tx)
+    erased = sum(_sweep_user(core, user, rows) for user, rows in due.items())
+    purge(core)
+    return erased
+
+
+def _due(core: Core, tx: Transaction) -> dict[str | None, _Due]:
+    """A batch of the rows whose time is up, by user."""
+    now = to_micros(core.clock())
+    due: dict[str | None, _Due] = defaultdict(lambda: defaultdict(list))
+    for rule in (None, *properties.policy(tx).retention):
+        for user, seq in erasure.due(tx, rule, now, _BATCH):
+            due[user][rule].append(seq)
+    return due
+
+
+def _sweep_user(core: Core, user: str | None, due: _Due) -> int:
+    with core.writing(user) as tx:
+        scope, now = core.whole_partition(tx, user), to_micros(core.clock())
+        pins = memories.seqs(tx, scope.narrowed(pinned=True))
+        doomed: set[int] = set()
+        # Asked again under the lock, as an expiry or a rule may have been lifted meanwhile.
+        for rule in due.keys() & {None, *scope.policy.retention}:
+            seqs = erasure.still_due(tx, rule, now, due[rule])
+            doomed.update(seqs)
+            if rule is None:
+                doomed.update(_derived(tx, seqs))
+            elif rule.kind is None:  # A rule for one kind lets notes outlive their messages.
+                doomed.update(_derived(tx, seqs, spared=pins))
+        erase(core, tx, scope, sorted(doomed), "expired")
+        partitions.drop_if_empty(tx, scope.partition)
+    return len(doomed)
+
+
+def _derived(tx: Transaction, seqs: Collection[int], spared: Collection[int] = ()) -> list[int]:
+    """The notes that cite these rows, and the notes that cite those, short of the spared."""
+    seen, frontier = {*seqs, *spared}, set(seqs)
+    while frontier := erasure.citing(tx, frontier) - seen:
+        seen |= frontier
+    return sorted(seen.difference(seqs, spared))
+
+
+def _echoes(tx: Transaction, scope: Scope, seqs: Sequence[int]) -> list[Stored]:
+    """The answers of turns into which these rows were injected, and messages that they quote."""
+    ids = erasure.ids_of(tx, seqs)
+    answers = {
+        cited.seq: cited
+        for note in memories.by_seq(tx, scope.narrowed(kind=NOTE_KINDS), seqs)
+        for cited in memories.by_id(tx, scope, note.memory.cites)
+        if note.memory.text in cited.memory.text
+    }
+    for entry in audit.newest(tx, limit=checks.MAX_PAGE, action="injected", memory_ids=ids):
+        thread, turn = entry.thread or 0, entry.turn
+        if row := memories.nearest(tx, scope, thread, "assistant", turn, entry.at, _LONGEST_TURN):
+            answers[row.seq] = row
+    return [answers[seq] for seq in sorted(answers.keys() - seqs)]
+
+
+def _tombstones(rows: Sequence[Stored], user_tag: str) -> Iterator[Tombstone]:
+    for row in rows:
+        memory, hint = row.memory, 0 if row.place is None else hint_of(row.mark)
+        stone = Tombstone(
+            memory.id, user_tag, row.thread, row.place, hint, to_micros(memory.said_at)
+        )
+        yield stone
+        if memory.turn:  # A queued request keeps the id of the turn in which it was typed.
+            moved = turn_id(row.thread, memory.turn, memory.role, row.ordinal)
+            yield replace(stone, id=moved, place=None)

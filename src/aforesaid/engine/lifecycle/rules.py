@@ -1,0 +1,72 @@
+"""Changing a vault's policy."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from aforesaid.engine.core import Core
+from aforesaid.store import partitions, properties
+from aforesaid.values import checks
+from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.policy import Pause, Policy, Retention
+
+_SWITCHES = ("require_user", "mask_secrets", "cross_project", "standing_notes")
+_RULES = (*_SWITCHES, "excluded_projects", "retention")
+
+
+def change(core: Core, given: Mapping[str, Any]) -> Policy:
+    """Set the rules given."""
+    checked = {name: _checked(name, value) for name, value in given.items()}
+    return _update(core, lambda policy: replace(policy, **checked))
+
+
+def adopt(core: Core, policy: Policy) -> Policy:
+    """Take over a whole policy from an export."""
+    for name in _RULES:
+        _checked(name, getattr(policy, name))
+    for pause in policy.pauses:
+        if any(end and end.utcoffset() is None for end in (pause.since, pause.until)):
+            raise InvalidInputError("the times of a pause need their offset from UTC")
+    return _update(core, lambda _: policy)
+
+
+def pause(core: Core) -> Policy:
+    """Start a pause, unless one is running."""
+    started = Pause(since=core.clock())
+    return _update(core, lambda p: p if p.paused else replace(p, pauses=(*p.pauses, started)))
+
+
+def resume(core: Core) -> Policy:
+    """End the running pause. It stays on record, for importers."""
+
+    def ended(policy: Policy) -> Policy:
+        pauses = (replace(pause, until=pause.until or core.clock()) for pause in policy.pauses)
+        return replace(policy, pauses=tuple(pauses))
+
+    return _update(core, ended)
+
+
+def _checked(name: str, value: Any) -> Any:
+    checks.choice(name, "rule", _RULES)
+    if name in _SWITCHES:
+        return checks.switch(value, name)
+    if not isinstance(value, list | tuple):
+        raise InvalidInputError(f"{name} must be a list.")
+    if name == "excluded_projects":
+        return tuple({checks.required_label(project, "project"): None for project in value})
+    if not all(isinstance(rule, Retention) for rule in value):
+        raise InvalidInputError("retention must be a list of aforesaid.Retention rules.")
+    for rule in value:
+        checks.label(rule.project, "project")
+    return tuple(value)
+
+
+def _update(core: Core, amend: Callable[[Policy], Policy]) -> Policy:
+    with core.database.write() as tx:
+        partitions.claim(tx, None)  # The owner's partition orders changes to the policy.
+        old = properties.policy(tx)
+        if (new := amend(old)) != old:
+            properties.put(tx, "policy", new.to_json())
+            core.record(tx, "configured", None)
+    core.wake.set()
+    return new

@@ -1,0 +1,120 @@
+"""Writing notes: on request, and from what a person says outright."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from aforesaid.engine.cleaning.text import clean_metadata
+from aforesaid.engine.core import Core
+from aforesaid.engine.lifecycle import changes, correct
+from aforesaid.engine.notes.preferences import standing_notes
+from aforesaid.store import memories, threads
+from aforesaid.store.database import Transaction
+from aforesaid.store.memories import Stored
+from aforesaid.store.scope import Scope
+from aforesaid.values import checks, moments
+from aforesaid.values.errors import InvalidInputError, NotFoundError
+from aforesaid.values.identity import derived_id, mark_of, random_id
+from aforesaid.values.memory import NOTE_KINDS, ORIGINS, Memory, NoteKind, Origin
+
+_MAX_CITATIONS = 1000
+# Personal chats stay out of work prompts, so even a preference from these keeps its project.
+_CHAT_EXPORTS = ("chatgpt", "claude-ai")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NewNote:
+    """The arguments of `Vault.remember`, not yet checked."""
+
+    text: str
+    labels: changes.Labels
+    kind: NoteKind | None = None
+    because: str | None = None
+    supersedes: str | None = None
+    cites: Sequence[str] = ()
+    pinned: bool = False
+    origin: Origin = "person"
+    said_at: object = None
+    expires_at: object = None
+    metadata: object = None
+    identity: str | None = None
+
+
+def remember(core: Core, note: NewNote) -> Memory:
+    """Store a note in a transaction of its own."""
+    with core.writing(note.labels.user) as tx:
+        scope = core.scope(tx, note.labels.user, note.labels.project)
+        if note.origin == "model" and note.identity is None:  # An import has an identity.
+            changes.require_capture(tx, scope, note.labels.project)
+        row = write(core, tx, scope, note)
+    changes.embed(core, scope.partition, [row])
+    return row.memory
+
+
+def write(core: Core, tx: Transaction, scope: Scope, note: NewNote) -> Stored:
+    """Store a note, and supersede what it names. A known identity gives the existing note."""
+    id = random_id()
+    if note.identity is not None:
+        id = derived_id("note", scope.user, checks.required_label(note.identity, "identity"))
+        if threads.buried(tx, [id]):
+            raise NotFoundError("The note with this identity was erased, and stays erased.")
+        if existing := memories.by_id(tx, scope.unfiltered(), [id]):
+            return existing[0]
+    memory = replace(changes.blank(core, tx, scope, note.labels), id=id, kind="fact")
+    old = None if note.supersedes is None else changes.require(tx, scope, note.supersedes)
+    if old:
+        kind = old.memory.kind if old.memory.kind in NOTE_KINDS else memory.kind
+        memory = replace(memory, kind=kind, project=old.memory.project)
+    fields = _checked(tx, scope, note)
+    fields["pinned"] |= bool(old and old.memory.pinned)
+    row = changes.add(core, tx, scope, replace(memory, **fields))
+    if old:
+        correct.supersede(core, tx, scope, old, by=id)
+    return row
+
+
+def _checked(tx: Transaction, scope: Scope, note: NewNote) -> dict[str, Any]:
+    cites = checks.several(note.cites, "cites")
+    if len(cites) > _MAX_CITATIONS:
+        raise InvalidInputError(f"cites must be a list of at most {_MAX_CITATIONS} ids.")
+    fields: dict[str, Any] = {
+        "text": correct.words(scope, note.text, "The note"),
+        "because": correct.words(scope, note.because, "because") if note.because else None,
+        "cites": tuple({changes.require(tx, scope, id).memory.id: None for id in cites}),
+        "pinned": checks.switch(note.pinned, "pinned"),
+        "origin": checks.choice(note.origin, "origin", ORIGINS),
+        "metadata": clean_metadata(checks.metadata(note.metadata), mask=scope.policy.mask_secrets),
+    }
+    if note.kind is not None:
+        fields["kind"] = checks.choice(note.kind, "kind", NOTE_KINDS)
+    if note.said_at is not None:
+        fields["said_at"] = moments.aware(note.said_at, "said_at")
+    if note.expires_at is not None:
+        fields["expires_at"] = moments.aware(note.expires_at, "expires_at", end_of_day=True)
+    return fields
+
+
+def standing(core: Core, tx: Transaction, scope: Scope, messages: Sequence[Stored]) -> list[Stored]:
+    """Make a note of each "from now on…" and its like in new messages, unless one exists."""
+    notes: list[Stored] = []
+    for message in (row.memory for row in messages if scope.policy.standing_notes):
+        for found in standing_notes(message.text) if message.origin == "person" else ():
+            travels = found.personal and message.source not in _CHAT_EXPORTS
+            note = replace(
+                message,
+                id=derived_id("standing", message.id, len(notes)),
+                kind=found.kind,
+                text=found.text,
+                project=None if travels else message.project,
+                cites=(message.id,),
+                role=None,
+                turn=None,
+            )
+            same = memories.by_mark(tx, scope, mark_of(None, note.text))
+            if _whose(note) not in {_whose(row.memory) for row in same}:
+                notes.append(changes.add(core, tx, scope, note))
+    return notes
+
+
+def _whose(note: Memory) -> tuple[str | None, ...]:
+    return note.project, note.author, note.speaker

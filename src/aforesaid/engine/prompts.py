@@ -1,0 +1,119 @@
+"""Recall for a prompt within a session: what its model can see already, and what it is due."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from aforesaid.engine import recall
+from aforesaid.engine.capture.drafts import is_machine_written
+from aforesaid.engine.cleaning.text import clean
+from aforesaid.engine.core import Core
+from aforesaid.engine.inject import OPENING
+from aforesaid.engine.notes import brief
+from aforesaid.store import audit, memories, replay, threads
+from aforesaid.store.database import Transaction
+from aforesaid.store.scope import Scope
+from aforesaid.store.threads import Slot
+from aforesaid.values.identity import mark_of, thread_of
+from aforesaid.values.memory import SHORT_ID_LENGTH, Recall
+
+_MOST_IN_SIGHT = 2000
+_QUOTED_ID = re.compile(rf"^\[([0-9a-z]{{{SHORT_ID_LENGTH}}})\] ", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Prompt:
+    """The checked arguments of `Vault.recall`."""
+
+    text: str
+    budget_tokens: int
+    limit: int | None
+    now: datetime
+    project: str | None
+    session: str | None
+    turn: str | None
+    opening: bool
+    horizon_turns: int | None
+    visible: Sequence[str]
+    preview: bool
+
+
+def answer(core: Core, scope: Scope, prompt: Prompt) -> Recall:
+    """Recall for a prompt, and audit what was given."""
+    text = clean(prompt.text, "The prompt")
+    if is_machine_written(text):
+        return Recall(text="", hits=[], tokens=0, gate="Shut: a program wrote this prompt.")
+    thread = thread_of(scope.user, prompt.session)
+    with core.database.read() as tx:
+        request = _request(core, tx, scope, replace(prompt, text=text), thread)
+    result = recall.recall(core, scope, request)
+    ids = [hit.memory.id for hit in result.hits]
+    if prompt.preview:
+        core.record_read(core.entry("searched", scope.user, ids))
+        return result
+    entry = core.entry("injected", scope.user, ids)
+    signals = [
+        {name: round(value, 3) for name, value in (hit.signals | {"score": hit.score}).items()}
+        for hit in result.hits
+    ]
+    core.record_read(
+        replace(entry, thread=thread, turn=prompt.turn, tokens=result.tokens, signals=signals)
+    )
+    return result
+
+
+def _request(
+    core: Core, tx: Transaction, scope: Scope, prompt: Prompt, thread: int
+) -> recall.Request:
+    own: list[Slot] = []
+    given: set[str] = set()
+    if prompt.session:
+        own, given = _in_sight(core, tx, prompt, thread)
+    quoted = [id for text in prompt.visible if OPENING in text for id in _QUOTED_ID.findall(text)]
+    given |= replay.whole_ids(tx, quoted[-_MOST_IN_SIGHT:])
+    earlier = [slot for slot in own if slot.role == "user"]
+    if earlier and earlier[0] is own[0] and earlier[0].mark == mark_of("user", prompt.text):
+        del earlier[0]  # This very prompt, captured as it was submitted.
+    exclude = given if prompt.visible else given | {slot.id for slot in own}
+
+    standing, left_off = brief.pinned(tx, scope), []
+    if prompt.opening and core.settings.brief:
+        if not earlier:
+            standing += brief.preferences(tx, scope)
+        first = not earlier and threads.compaction(tx, thread) == (0, 0)
+        if first or brief.asks_for_brief(prompt.text):
+            here = core.scope(tx, scope.user, prompt.project, exact=True).projects
+            left_off = brief.left_off(tx, replace(scope, projects=here), thread)
+    previous = memories.by_seq(tx, scope.unfiltered(), [earlier[0].seq]) if earlier else []
+    return recall.Request(
+        prompt=prompt.text,
+        budget_tokens=prompt.budget_tokens,
+        limit=prompt.limit,
+        now=prompt.now,
+        previous=previous[0].memory.text if previous else None,
+        exclude=exclude,
+        visible=prompt.visible,
+        standing=[memory for memory in standing if memory.id not in given],
+        brief=[memory for memory in left_off if memory.id not in given and not memory.pinned],
+    )
+
+
+def _in_sight(
+    core: Core, tx: Transaction, prompt: Prompt, thread: int
+) -> tuple[list[Slot], set[str]]:
+    """The session's messages that its model still sees, newest first, and what it was given."""
+    last_seq, last_number = threads.compaction(tx, thread)
+    own = threads.recent(tx, thread, last_seq, _MOST_IN_SIGHT)
+    if prompt.horizon_turns == 0:
+        return own, set()
+    since = 0
+    requests = [at for at, slot in enumerate(own) if slot.role == "user"]
+    if prompt.horizon_turns and len(requests) > prompt.horizon_turns:
+        own = own[: requests[prompt.horizon_turns - 1] + 1]
+        since = own[-1].said_at
+    given = audit.given(tx, thread, after=last_number, since=since, turn=prompt.turn)
+    for entry in tuple(core.backlog):
+        if entry.thread == thread and (entry.turn is None or entry.turn != prompt.turn):
+            given.update(entry.memory_ids)
+    return own, given

@@ -1,0 +1,60 @@
+"""Turn memories into hits: secrets masked, long texts cut around the match."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from aforesaid.engine.cleaning.secrets import mask
+from aforesaid.engine.index.passages import indexed_text
+from aforesaid.engine.recall.excerpts import best_passage, excerpt
+from aforesaid.engine.recall.rank import Ranked
+from aforesaid.store.scope import Scope
+from aforesaid.values.memory import Hit, Memory
+
+EXCERPT_CHARS = 640
+
+
+class Quoter:
+    """Quotes memories for one query, whose terms have these weights."""
+
+    def __init__(self, scope: Scope, weights: Mapping[int, float]) -> None:
+        self._scope, self._weights = scope, weights
+        self._safe: dict[str, Memory] = {}
+
+    def whole(self, memory: Memory, signal: str, chars: int | None = None) -> Hit:
+        """A memory that is shown for a reason other than matching, from its start."""
+        memory = self._masked(memory)
+        text = indexed_text(memory)
+        shown = excerpt(text, (0, 0), {}, chars) if chars else text
+        return Hit(memory=memory, score=0.0, excerpt=shown, signals={signal: 1.0})
+
+    def match(self, stored: Memory, ranked: Ranked, chars: int = EXCERPT_CHARS) -> Hit:
+        """A memory that matched."""
+        memory = self._masked(stored)
+        text, span = indexed_text(memory), (ranked.passage.start, ranked.passage.stop)
+        if memory is not stored or self._scope.as_of is not None:
+            span = best_passage(text, self._weights)  # The stored span is of another text.
+        if memory.because or memory.outcome:
+            shown = indexed_text(_reworded(memory, lambda part: self._cut(part, chars)))
+        else:
+            shown = excerpt(text, span, self._weights, chars)
+        signals = {n: round(ranked.signal(n), 3) for n in ranked.columns if ranked.signal(n)}
+        return Hit(memory=memory, score=round(ranked.score, 4), excerpt=shown, signals=signals)
+
+    def _cut(self, text: str, chars: int) -> str:
+        return excerpt(text, best_passage(text, self._weights), self._weights, chars)
+
+    def _masked(self, memory: Memory) -> Memory:
+        if not self._scope.policy.mask_secrets:
+            return memory
+        if memory.id not in self._safe:
+            self._safe[memory.id] = _reworded(memory, mask)
+        return self._safe[memory.id]
+
+
+def _reworded(memory: Memory, change: Callable[[str], str]) -> Memory:
+    """A memory with its text, reason and outcome changed; itself if that changes nothing."""
+    text = change(memory.text)
+    because, outcome = (part and change(part) for part in (memory.because, memory.outcome))
+    if (text, because, outcome) == (memory.text, memory.because, memory.outcome):
+        return memory
+    return replace(memory, text=text, because=because, outcome=outcome)

@@ -1,0 +1,1 @@
+"""This machine's home folder: paths, settings, failures, spooled turns and projects."""

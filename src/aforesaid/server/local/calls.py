@@ -1,0 +1,165 @@
+"""The server's side of a hook: recall and capture, each within its share of the hook's deadline."""
+
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+
+from aforesaid.agents.hook.call import Call, Envelope
+from aforesaid.api import opening
+from aforesaid.api.vault import Vault
+from aforesaid.engine.cleaning.text import clean
+from aforesaid.home import failures
+from aforesaid.home.projects import Project
+from aforesaid.home.settings import Settings
+from aforesaid.home.spool import Entry, Spool
+from aforesaid.values.errors import AforesaidError, InvalidInputError, UnavailableError
+
+_RECALL_SHARE = 0.6
+_CAPTURE_SHARE = 0.7  # Both count from the start of the call. The hook hangs up at 0.8.
+_RETRY_AFTER_S = 15.0
+
+
+def open_for_serving(settings: Settings) -> Vault:
+    """Open a vault such that no write waits for the model."""
+    is_off = settings.embedding == "off"
+    return opening.open(settings=settings if is_off else replace(settings, embedding="background"))
+
+
+class Calls:
+    """Answers hooks, from the default vault or from whichever their environment names."""
+
+    def __init__(self, settings: Settings, vault: Vault) -> None:
+        lane = _Lane(settings, vault.through("hook"))
+        self._lanes = {lane.spool.folder: lane}
+
+    def answer(self, packed: bytes) -> bytes | None:
+        """The reply to a packed call. On return its turn is durable, or a failure is recorded.
+
+        None means that this process is at fault, and the hook had better do the work itself.
+        """
+        started = time.monotonic()
+        envelope = Envelope.unpack(packed)
+        try:
+            if (call := Call.of(envelope)) is None:
+                return b""
+            lane = self._lane(call.settings)
+            entry, block = call.entry(), ""
+            if call.event.wants_memory:
+                block = lane.recall(call, due=started + envelope.deadline_s * _RECALL_SHARE)
+            if entry:
+                lane.keep(entry, due=started + envelope.deadline_s * _CAPTURE_SHARE)
+            return call.reply(block)
+        except Exception as error:  # noqa: BLE001 - No fault of ours may cost the user a prompt.
+            failures.record(f"hook {envelope.host_name}", error)
+            return b"" if isinstance(error, AforesaidError) else None
+
+    def drain(self) -> None:
+        """Have what is spooled stored, without waiting for that."""
+        for lane in list(self._lanes.values()):
+            lane.drain()
+
+    def close(self) -> None:
+        """Finish the captures under way, and let go of the vaults."""
+        for lane in self._lanes.values():
+            lane.close()
+
+    def _lane(self, settings: Settings) -> "_Lane":
+        name = Spool(settings).folder
+        return self._lanes.get(name) or self._lanes.setdefault(name, _Lane(settings))
+
+
+class _Lane:
+    """The way to one vault. Writes go in order, and to the spool while it is slow or away."""
+
+    def __init__(self, settings: Settings, vault: Vault | None = None) -> None:
+        self.spool = Spool(settings)
+        self._settings = settings
+        self._is_distant = "://" in settings.location
+        self._vault = vault
+        self._opening = threading.Lock()
+        self._readers = ThreadPoolExecutor(8, "hook-recall")
+        self._writer = ThreadPoolExecutor(1, "hook-capture")
+        self._draining: Future[bool] | None = None
+        self._adopted: set[tuple[str | None, Project]] = set()
+        self._retry_at = 0.0
+
+    def recall(self, call: Call, *, due: float) -> str:
+        """The call's block, or "" if it cannot be had in time."""
+        if self._is_distant and self._is_resting():
+            return ""
+        future = self._readers.submit(self._recall, call, due)
+        try:
+            if not wait([future], due - time.monotonic()).done:
+                future.cancel()
+                raise UnavailableError("The vault was too slow, so a prompt had no memory.")
+            return future.result()
+        except Exception as error:  # noqa: BLE001 - The request must be kept all the same.
+            failures.record(call.part, error)
+            if isinstance(error, UnavailableError) and self._is_distant:
+                self._rest()
+            return ""
+
+    def keep(self, entry: Entry, *, due: float) -> None:
+        """Make an entry durable by a given time: in the vault, or else in the spool."""
+        if not (self._is_distant and self._is_resting()):
+            future = self._writer.submit(self._store, entry)
+            if wait([future], due - time.monotonic()).done and future.result():
+                return
+            future.cancel()
+        self.spool.add(entry, clean)
+
+    def drain(self) -> None:
+        is_free = self._draining is None or self._draining.done()
+        if is_free and not self._is_resting() and self.spool.waiting():
+            self._draining = self._writer.submit(self._store, None)
+
+    def close(self) -> None:
+        self._readers.shutdown(wait=False, cancel_futures=True)
+        self._writer.shutdown()
+        if self._vault:
+            self._vault.close()
+
+    def _recall(self, call: Call, due: float) -> str:
+        vault, event = self._open(), call.event
+        if (event.user, call.project) not in self._adopted:
+            call.adopt_former_project(vault)
+            self._adopted.add((event.user, call.project))
+        block = call.recall(vault)
+        if block and time.monotonic() > due:
+            # The model never saw this block, so the vault must not count it as given.
+            vault.mark_compacted(event.session, user=event.user)
+        return block
+
+    def _store(self, entry: Entry | None) -> bool:
+        """Store what is spooled, and then an entry. False if that should be tried again."""
+        try:
+            vault = self._open()
+            self.spool.drain(vault)
+        except Exception as error:  # noqa: BLE001 - What is spooled stays so.
+            return self._fail("spool", error)
+        try:
+            if entry:
+                entry.store(vault)
+        except InvalidInputError as error:
+            failures.record("capture", error)
+        except Exception as error:  # noqa: BLE001 - The caller spools the entry.
+            return self._fail("capture", error)
+        return True
+
+    def _open(self) -> Vault:
+        with self._opening:
+            if self._vault is None:
+                self._vault = open_for_serving(self._settings).through("hook")
+            return self._vault
+
+    def _fail(self, part: str, error: Exception) -> bool:
+        failures.record(part, error)
+        self._rest()
+        return False
+
+    def _rest(self) -> None:
+        self._retry_at = time.monotonic() + _RETRY_AFTER_S
+
+    def _is_resting(self) -> bool:
+        return time.monotonic() < self._retry_at

@@ -1,0 +1,1 @@
+"""Frozen values, errors, limits and ids. Every other layer builds on these."""

@@ -1,0 +1,138 @@
+"""The real programs, installed by `connect`, against a mock model."""
+
+import json
+
+import pytest
+
+from aforesaid.agents import connections, hosts
+from aforesaid.home import spool
+from tests.support.agents import Agent
+from tests.support.machine import wait_until
+from tests.support.mock_model import MockModel
+from tests.support.profile import Profile
+
+FACT = "Store this: the demo exporter uses a 40-second flush window because CI throttles bursts."
+QUESTION = "What flush window does the demo exporter use, and why?"
+TOOL_OUTPUT = "marmalade-7731"
+
+pytestmark = pytest.mark.timeout(1200)
+
+
+@pytest.fixture
+def model():
+    with MockModel() as model:
+        yield model
+
+
+def connected(name, profile, model, *options):
+    agent = Agent(name, profile, model)
+    profile.run("connect", name, "--yes", *options)
+    return agent
+
+
+def remembers(sent):
+    return "40-second flush window" in sent and "because CI throttles bursts" in sent
+
+
+@pytest.mark.parametrize("name", hosts.AGENTS)
+def test_a_fresh_session_is_told_what_the_last_one_said(name, profile, model):
+    agent = connected(name, profile, model)
+    (profile.project / "notes.txt").write_text(TOOL_OUTPUT)
+    agent.read_notes_first()
+    assert TOOL_OUTPUT in agent.ask(FACT)
+    profile.run("stop")
+
+    assert remembers(agent.ask(QUESTION))
+    wait_until(lambda: not spool.counts())
+    said = [FACT, model.answer, model.answer, QUESTION]
+    assert profile.texts(source=name) == said
+    imported = json.loads(profile.run("import", "--json"))
+    assert (imported["skipped"]["duplicate"], profile.texts()) == (len(said), said)
+    assert [file.name for file in profile.project.iterdir()] == ["notes.txt"]
+    status = profile.status()
+    assert status["failures"] == []
+    assert [(one["problem"], bool(one["last_fired"])) for one in status["connections"]] == [
+        (None, True)
+    ]
+
+
+def test_claude_code_gets_memory_only_when_connected_and_when_it_helps(profile, model, tmp_path):
+    claude = connected("claude-code", profile, model)
+    claude.ask(FACT)
+    assert "40-second" not in claude.ask("Write a haiku about rain")
+
+    profile.wait_for_the_model()
+    paraphrase = "How often does our sample export tool write out its buffer, and for what reason?"
+    assert remembers(claude.ask(paraphrase))
+
+    with Profile(tmp_path / "unconnected") as stranger:
+        stranger.environment["AFORESAID_HOME"] = str(profile.data)
+        stranger.project = profile.project
+        assert "40-second" not in Agent("claude-code", stranger, model).ask(QUESTION)
+    profile.run("disconnect", "claude-code")
+    assert "40-second" not in claude.ask(QUESTION)
+
+
+def test_a_fact_travels_from_claude_code_to_codex_to_opencode(profile, model):
+    claude, codex, opencode = (
+        connected(name, profile, model, "--no-mcp") for name in ("claude-code", "codex", "opencode")
+    )
+    claude.ask(FACT)
+    model.answer = "Agreed, and the demo exporter's flush window is set in quillfern.toml."
+    assert remembers(codex.ask(QUESTION))
+    model.answer = "Understood."
+    sent = opencode.ask("What flush window does the demo exporter use, why, and where is it set?")
+    assert remembers(sent)
+    assert "quillfern.toml" in sent
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "opencode"])
+def test_connecting_one_project_is_enough(name, profile, model):
+    agent = connected(name, profile, model, "--project", "--no-mcp")
+    if name == "codex":
+        with (profile.home / ".codex/config.toml").open("a") as config:
+            config.write(f'[projects."{profile.project}"]\ntrust_level = "trusted"\n')
+    agent.ask(FACT)
+    wait_until(lambda: profile.texts() == [FACT, model.answer])
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "opencode", "deepseek"])
+def test_a_turn_goes_through_after_an_uninstall(name, profile, model, monkeypatch):
+    agent = Agent(name, profile, model)
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.executable", str(profile.home / "uninstalled/python"))
+        connections.plan_connect(hosts.get(name)).apply()
+    assert QUESTION in agent.ask(QUESTION)
+
+
+def test_codex_trusts_our_hooks_when_its_folder_is_named_through_a_link(profile, model):
+    (profile.home / "link").symlink_to(".codex")
+    profile.environment["CODEX_HOME"] = str(profile.home / "link")
+    connected("codex", profile, model, "--no-mcp").ask(FACT)
+    wait_until(lambda: profile.texts() == [FACT, model.answer])
+
+
+def test_openclaws_plugin_lets_only_the_owner_use_the_memory_tools(profile, model):
+    agent = connected("openclaw", profile, model)
+    script = """
+        const { pathToFileURL } = await import("node:url")
+        const plugin = await import(pathToFileURL(process.argv[1])), on = {}
+        const config = { commands: { ownerAllowFrom: ["telegram:1"] } }
+        plugin.default.register({ config, on: (name, handler) => (on[name] = handler) })
+        for (const senderId of ["1", "2"]) {
+          const ids = { runId: senderId, sessionId: "s", workspaceDir: process.cwd() }
+          const context = { ...ids, trigger: "user", channel: "telegram", senderId }
+          await on.before_prompt_build({ prompt: "Hello" }, context)
+        }
+        for (const runId of ["1", "2", "unknown"])
+          for (const toolName of ["aforesaid__search", "read"])
+            if (on.before_tool_call({ toolName }, { runId })?.block) console.log(runId, toolName)
+    """
+    plugin = profile.home / ".openclaw/aforesaid-plugin/index.js"
+    blocked = agent.run("node", "--input-type=module", "--eval", script, plugin)
+    assert blocked.splitlines() == ["2 aforesaid__search", "unknown aforesaid__search"]
+
+
+def test_an_agent_can_start_the_mcp_server_that_connect_registers(profile, model):
+    agent = connected("gemini", profile, model)
+    assert "(stdio) - Connected" in agent.run("sh", "-c", "gemini mcp list 2>&1")
