@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from aforesaid.server import grants as granting
 from aforesaid.server.catalogue import digest
-from aforesaid.server.oauth import grants as granting
 from aforesaid.values.errors import NotFoundError
 from tests.support.connector import CALLBACK, Connector, query_of, register, rpc, submit
 from tests.support.server import running_server
