@@ -149,8 +149,8 @@ def test_a_hung_vault_is_left_behind_and_a_late_capture_still_lands(
 def test_a_script_that_ends_waits_for_late_work(vault):
     script = """
 import time
-from aforesaid.adapters.deadline import Attempt
-Attempt("test", lambda: time.sleep(0.3) or print("finished"), None, 0).run()
+from aforesaid.api.deadline import Attempt
+Attempt(lambda: time.sleep(0.3) or print("finished"), None, 0, repr).run()
 """
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True).stdout == b"finished\n"

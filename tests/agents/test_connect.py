@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from aforesaid.agents import activity as ledger
-from aforesaid.agents import connections, hosts
+from aforesaid.agents import activity, connections, hosts
 from aforesaid.cli import cli
 
 THEIR_HOOKS = """{
@@ -138,12 +137,12 @@ def test_a_host_without_project_settings_is_heard_only_in_its_projects(profile, 
     host, other = hosts.get(name), profile.home / "other"
     other.mkdir()
     run("connect", name, "--yes", "--project")
-    assert ledger.covers(host, str(profile.project / "src"))
-    assert not ledger.covers(host, str(other))
+    assert activity.covers(host, str(profile.project / "src"))
+    assert not activity.covers(host, str(other))
 
     run("connect", name, "--yes", "--project", str(other))
     run("disconnect", name, "--project")
-    assert not ledger.covers(host, str(profile.project))
+    assert not activity.covers(host, str(profile.project))
     assert (state_of(name).project, state_of(name).problem) == (other, None)
 
     run("disconnect", name, "--project", str(other))
@@ -211,7 +210,7 @@ def test_a_host_that_is_used_without_running_the_hook_is_noticed(profile):
     transcript = profile.home / ".claude/projects/-project/session.jsonl"
     transcript.parent.mkdir(parents=True)
     transcript.touch()
-    ledger.note_fired(hosts.get("claude-code"))
+    activity.note_fired(hosts.get("claude-code"))
     assert state_of("claude-code").problem is None
     os.utime(transcript, (time.time() + 7200,) * 2)
     assert "without running our hook" in state_of("claude-code").problem

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 from aforesaid import Settings
-from aforesaid.agents import activity as ledger
-from aforesaid.agents import hosts
+from aforesaid.agents import activity, hosts
 from aforesaid.agents.hook import pack_call
 from aforesaid.agents.hosts import transcripts
 from aforesaid.agents.link import address, control
@@ -89,7 +88,7 @@ def test_a_transcript_that_cannot_be_read_costs_no_answer(profile, served, monke
 
 def test_what_is_no_event_does_not_count_as_word_from_an_agent(served):
     served[0].answer(pack_call("codex", 600, b""))
-    assert ledger.last_fired(hosts.get("codex")) is None
+    assert activity.last_fired(hosts.get("codex")) is None
 
 
 def test_noise_in_the_servers_own_files_does_not_keep_it_from_starting(profile, monkeypatch):

@@ -142,7 +142,7 @@ def a_full_disk_and_no_server(person):
 
 
 def a_disk_that_stays_full(person):
-    """Once the reserve is spent, a turn is lost. That must not pass in silence."""
+    """Once the ballast is spent, a turn is lost. That must not pass in silence."""
     control.stop()
     os.truncate(address.run_path("reserve"), 16_384)
     with _no_room(person):

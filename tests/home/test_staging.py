@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 import aforesaid
 from aforesaid.home import staging
 from tests.support.talk import files_holding
@@ -25,3 +27,15 @@ def test_forget_removes_what_a_killed_transfer_left_and_spares_a_running_one(tmp
         assert files_holding(tmp_path, "zephyrmarl42") == []
         assert (running / "backup.db").read_text() == "In use"
     assert not running.exists()
+
+
+def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):
+    (folder := tmp_path / "folder").mkdir()
+    staging.write(target := folder / "file", b"old")
+    with pytest.raises(TypeError):
+        staging.write(target, "not bytes")
+    with pytest.raises(KeyError), staging.new_file(target) as staged:
+        staged.write_bytes(b"half")
+        raise KeyError
+    assert [(file, file.read_bytes()) for file in folder.iterdir()] == [(target, b"old")]
+    assert target.stat().st_mode & 0o777 == 0o600

@@ -4,7 +4,7 @@ import asyncio
 from typing import Any
 
 from aforesaid.adapters.bridge import AnyVault, synchronous
-from aforesaid.adapters.documents import Shelf
+from aforesaid.adapters.documents import ScopedDocuments
 from aforesaid.adapters.memory_files import MemoryFiles
 from aforesaid.home import failures
 from aforesaid.values import checks
@@ -35,12 +35,26 @@ class MemoryTool(BetaAbstractMemoryTool):
         project: str | None = None,
         cache_control: BetaCacheControlEphemeralParam | None = None,
     ) -> None:
+        """Keep the tool's files in a vault.
+
+        Args:
+            vault: An open vault, from `aforesaid.open` or `open_async`.
+            user: The end user whose files these are. None is the vault's owner.
+            project: The project that holds them.
+            cache_control: Passed to the API with the tool's definition.
+        """
         super().__init__(cache_control=cache_control)
         user, project = checks.label(user, "user"), checks.label(project, "project")
-        self._files = MemoryFiles(Shelf(synchronous(vault, _SOURCE), _SOURCE, user, project))
+        self._files = MemoryFiles(
+            ScopedDocuments(synchronous(vault, _SOURCE), _SOURCE, user, project)
+        )
 
     def call(self, input: object) -> str:
-        """Run a command. Whatever goes wrong is a `ToolError`, which the model gets to read."""
+        """Run a command. Whatever goes wrong is a `ToolError`, which the model gets to read.
+
+        Args:
+            input: The input of a `tool_use` block.
+        """
         try:
             return self._files.run(input if isinstance(input, dict) else {})
         except (StorageError, UnavailableError) as error:
@@ -62,7 +76,7 @@ class MemoryTool(BetaAbstractMemoryTool):
 
 
 class AsyncMemoryTool(BetaAsyncAbstractMemoryTool):
-    """`MemoryTool` for `AsyncAnthropic`."""
+    """`MemoryTool` for `AsyncAnthropic`, with the same arguments."""
 
     def __init__(
         self,

@@ -1,16 +1,18 @@
 """What every adapter does with a turn, once it has put that turn into our words."""
 
 import json
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar
 
 from pydantic_core import to_json
 
-from aforesaid.adapters.deadline import Attempt
 from aforesaid.api.asynchronous import AsyncVault
+from aforesaid.api.deadline import Attempt
 from aforesaid.api.vault import Vault
 from aforesaid.engine.inject import OPENING
+from aforesaid.home import failures
 from aforesaid.home.settings import Settings
 from aforesaid.tools import INSTRUCTIONS, READING_INSTRUCTIONS, Tool, Toolbox
 from aforesaid.values import checks
@@ -21,24 +23,33 @@ Label: TypeAlias = str | Callable[[Any], str] | None
 """An id, or a function that takes it from the framework's context of a run."""
 ToolChoice: TypeAlias = bool | Literal["read"]
 
-_TOOL_TIMEOUT_S = 30
+_TOOL_TIMEOUT_S = 30  # The model asked for it, so it is worth more waiting than a recall.
 # Among an agent's other tools, "search" and "fetch" would not say of what.
 _TOOL_NAMES = {"search": "search_memory", "fetch": "fetch_memory"}
+_Result = TypeVar("_Result")
+
+log = logging.getLogger("aforesaid")
 
 
 class Options(TypedDict, total=False):
     """The keyword arguments of every adapter that recalls and captures."""
 
     user: Label
+    """The end user whose memory it is. None is the vault's owner."""
     project: Label
+    """The project to recall from and capture into."""
     session: Label
     """In place of the framework's own id for the conversation."""
     agent: str | None
+    """The name under which this agent's turns are stored."""
     budget_tokens: int
+    """A block's largest size; by default the setting of that name."""
     timeout_s: float
     """How long recall and capture may each hold up a run; by default `recall_timeout_s`."""
     recall: bool
+    """False to give the model no blocks."""
     capture: bool
+    """False to store no turns."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,7 +99,7 @@ class Bridge:
                 visible=turn.visible or (),
             ).text
 
-        return Attempt(f"{self._source} recall", work, "", self.timeout_s)
+        return self._attempt("recall", work, "")
 
     def capture(self, turn: Turn, answer: object) -> Attempt[None]:
         """Store a turn's requests and its answer, which may be structured output."""
@@ -104,7 +115,7 @@ class Bridge:
                     agent=self._options.get("agent"),
                 )
 
-        return Attempt(f"{self._source} capture", work, None, self.timeout_s)
+        return self._attempt("capture", work, None)
 
     def mark_compacted(self, context: Any, session: str) -> Attempt[None]:
         """Say that a session's model has lost its context."""
@@ -113,7 +124,7 @@ class Bridge:
             labels = self._labels(context, session)
             self._vault.mark_compacted(labels["session"], user=labels["user"])
 
-        return Attempt(f"{self._source} compaction", work, None, self.timeout_s)
+        return self._attempt("compaction", work, None)
 
     def tools(self, choice: ToolChoice) -> dict[str, type[Tool]]:
         """The tools to offer, by the names that a model sees."""
@@ -135,7 +146,17 @@ class Bridge:
             return ToolResult(json.dumps(reply, ensure_ascii=False))
 
         down = ToolResult("Error: Memory is out of reach for now. Go on without it.", is_error=True)
-        return Attempt(f"{self._source} tool", work, down, max(self.timeout_s, _TOOL_TIMEOUT_S))
+        return self._attempt("tool", work, down, _TOOL_TIMEOUT_S)
+
+    def _attempt(
+        self, step: str, work: Callable[[], _Result], fallback: _Result, least_s: float = 0
+    ) -> Attempt[_Result]:
+        def report(error: Exception) -> None:
+            part = f"{self._source} {step}"
+            log.warning("Memory went without %s: %s", part, failures.describe(error))
+            failures.record(part, error)
+
+        return Attempt(work, fallback, max(self.timeout_s, least_s), report)
 
     def _labels(self, context: Any, session: str | None) -> dict[str, Any]:
         return {

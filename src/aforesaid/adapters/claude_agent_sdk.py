@@ -28,6 +28,12 @@ def with_memory(
     """A copy of an agent's options, with our hooks and tools beside its own.
 
     The SDK has no context for a run, so `user`, `project` and `session` are plain text here.
+
+    Args:
+        agent_options: The agent's own options, which are left as they are.
+        vault: An open vault, from `aforesaid.open` or `open_async`.
+        tools: Also give the agent memory tools: True for all, "read" for those that only read.
+        **options: Whose memory it is, and its limits, as in `bridge.Options`.
     """
     if any(callable(value) for value in options.values()):
         raise InvalidInputError("Pass the user as text, and make options for each user.")

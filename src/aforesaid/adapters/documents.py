@@ -12,7 +12,7 @@ _PAGE = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Shelf:
+class ScopedDocuments:
     """`vault.documents`, with its scope filled in."""
 
     vault: Vault
@@ -22,7 +22,7 @@ class Shelf:
 
     @property
     def scope(self) -> dict[str, Any]:
-        """The arguments that keep any call of the vault on this shelf."""
+        """The arguments that keep any call of the vault in this scope."""
         return {"user": self.user, "project": self.project}
 
     def get(self, key: str) -> Memory | None:

@@ -17,7 +17,7 @@ from aforesaid.adapters.bridge import (
     requests_in,
     synchronous,
 )
-from aforesaid.adapters.deadline import Attempt
+from aforesaid.api.deadline import Attempt
 from aforesaid.tools import Tool
 from aforesaid.tools.entries import details
 from aforesaid.values.extras import needs
@@ -48,6 +48,13 @@ class MemoryMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     def __init__(
         self, vault: AnyVault, *, tools: ToolChoice = False, **options: Unpack[Options]
     ) -> None:
+        """Give an agent the memory of a vault.
+
+        Args:
+            vault: An open vault, from `aforesaid.open` or `open_async`.
+            tools: Also give the agent memory tools: True for all, "read" for those that only read.
+            **options: Whose memory it is, and its limits, as in `bridge.Options`.
+        """
         self._bridge = Bridge(vault, _SOURCE, options)
         self._instructions = instructions_for(tools)
         self.tools = [self._tool(name, tool) for name, tool in self._bridge.tools(tools).items()]

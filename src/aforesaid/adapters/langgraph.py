@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from urllib.parse import unquote
 
 from aforesaid.adapters.bridge import AnyVault, Label, resolve, synchronous
-from aforesaid.adapters.documents import Shelf
+from aforesaid.adapters.documents import ScopedDocuments
 from aforesaid.values import checks
 from aforesaid.values.errors import InvalidInputError, NotFoundError
 from aforesaid.values.extras import needs
@@ -44,11 +44,17 @@ _RANKED_FOR_A_FILTER = 1000
 class VaultStore(BaseStore):
     """Items are versioned and erasable, and recall finds them from every other surface.
 
-    A function for `user` or `project` gets the namespace: `user=lambda namespace: namespace[1]`.
     This is an application's storage, so failures are raised and `delete` erases for good.
     """
 
     def __init__(self, vault: AnyVault, *, user: Label = None, project: Label = None) -> None:
+        """Keep a graph's items in a vault.
+
+        Args:
+            vault: An open vault, from `aforesaid.open` or `open_async`.
+            user: The end user, or a function of the namespace: `lambda namespace: namespace[1]`.
+            project: The project, or such a function.
+        """
         self._vault, self._user, self._project = synchronous(vault, _SOURCE), user, project
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
@@ -64,23 +70,23 @@ class VaultStore(BaseStore):
 
     def _read(self, op: GetOp | SearchOp | ListNamespacesOp) -> Result:
         if isinstance(op, GetOp):
-            found = self._shelf(op.namespace).get(_key(op.namespace, op.key))
+            found = self._documents(op.namespace).get(_key(op.namespace, op.key))
             return Item(**_fields(found)) if found else None
         return self._search(op) if isinstance(op, SearchOp) else self._namespaces(op)
 
     def _write(self, op: PutOp) -> None:
-        shelf, key = self._shelf(op.namespace), _key(op.namespace, op.key)
+        documents, key = self._documents(op.namespace), _key(op.namespace, op.key)
         if op.value is not None:
             depths = range(0 if op.index is False else len(op.namespace) + 1)
-            marks = dict(_mark(shelf, op.namespace[:depth]) for depth in depths)
-            shelf.put(key, _encoded(op.value), origin="machine", metadata=marks)
-        elif found := shelf.get(key):
+            marks = dict(_mark(documents, op.namespace[:depth]) for depth in depths)
+            documents.put(key, _encoded(op.value), origin="machine", metadata=marks)
+        elif found := documents.get(key):
             with suppress(NotFoundError):
-                self._vault.forget(found.id, **shelf.scope)
+                self._vault.forget(found.id, **documents.scope)
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         """Matches of the query come first, and then all else, as with items that have no vector."""
-        shelf, end = self._shelf(op.namespace_prefix), op.offset + op.limit
+        documents, end = self._documents(op.namespace_prefix), op.offset + op.limit
         scores = {}
         ranked: list[Memory] = []
         if op.query and end:
@@ -88,12 +94,14 @@ class VaultStore(BaseStore):
                 op.query,
                 limit=max(end, _RANKED_FOR_A_FILTER) if op.filter else end,
                 kind="document",
-                metadata=dict([_mark(shelf, op.namespace_prefix)]),
-                **shelf.scope,
+                metadata=dict([_mark(documents, op.namespace_prefix)]),
+                **documents.scope,
             )
             scores, ranked = {h.memory.id: h.score for h in hits}, [h.memory for h in hits]
         page = {} if op.filter else {"page": min(max(end, 1), checks.MAX_PAGE)}
-        rest = (m for m in shelf.under(_folder(op.namespace_prefix), **page) if m.id not in scores)
+        rest = (
+            m for m in documents.under(_folder(op.namespace_prefix), **page) if m.id not in scores
+        )
         items = (SearchItem(**_fields(m), score=scores.get(m.id)) for m in chain(ranked, rest))
         wanted = (item for item in items if _passes(item.value, op.filter or {}))
         return list(islice(wanted, op.offset, end))
@@ -102,13 +110,15 @@ class VaultStore(BaseStore):
         conditions = op.match_conditions or ()
         prefix = next((c.path for c in conditions if c.match_type == "prefix"), ())
         known = tuple(takewhile(lambda label: label != "*", prefix))
-        found = {_address(memory)[0] for memory in self._shelf(known).under(_folder(known))}
+        found = {_address(memory)[0] for memory in self._documents(known).under(_folder(known))}
         matching = {ns[: op.max_depth] for ns in found if all(_fits(ns, c) for c in conditions)}
         return sorted(matching)[op.offset : op.offset + op.limit]
 
-    def _shelf(self, namespace: _Namespace) -> Shelf:
+    def _documents(self, namespace: _Namespace) -> ScopedDocuments:
         user = resolve(self._user, namespace, "user")
-        return Shelf(self._vault, _SOURCE, user, resolve(self._project, namespace, "project"))
+        return ScopedDocuments(
+            self._vault, _SOURCE, user, resolve(self._project, namespace, "project")
+        )
 
 
 def _folder(namespace: _Namespace) -> str:
@@ -124,9 +134,9 @@ def _address(memory: Memory) -> tuple[_Namespace, str]:
     return tuple(map(unquote, labels)), unquote(key.removeprefix(":"))
 
 
-def _mark(shelf: Shelf, prefix: _Namespace) -> tuple[str, str]:
+def _mark(documents: ScopedDocuments, prefix: _Namespace) -> tuple[str, str]:
     """The metadata entry by which a search keeps to a namespace."""
-    return f"namespace{len(prefix)}", derived_id(shelf.project, prefix)
+    return f"namespace{len(prefix)}", derived_id(documents.project, prefix)
 
 
 def _encoded(value: Mapping[str, Any]) -> str:

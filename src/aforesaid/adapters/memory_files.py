@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from aforesaid.adapters.documents import Shelf
+from aforesaid.adapters.documents import ScopedDocuments
 from aforesaid.values import checks
 from aforesaid.values.errors import AccessDeniedError, InvalidInputError, NotFoundError
 from aforesaid.values.memory import Memory
@@ -19,8 +19,8 @@ _LINES_NAMED = 50
 class MemoryFiles:
     """A file is a document whose key is its path. A folder exists while a file is in it."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, documents: ScopedDocuments) -> None:
+        self._documents = documents
         self._lock = threading.Lock()
 
     def run(self, command: dict[str, Any]) -> str:
@@ -39,24 +39,28 @@ class MemoryFiles:
 
     def erase_all(self) -> None:
         """Erase every file for good, the deleted ones too."""
-        shelf = self._shelf
-        found = shelf.vault.list(
-            limit=checks.MAX_PAGE, kind="document", state="any", source=shelf.source, **shelf.scope
+        documents = self._documents
+        found = documents.vault.list(
+            limit=checks.MAX_PAGE,
+            kind="document",
+            state="any",
+            source=documents.source,
+            **documents.scope,
         )
-        ids = {m.id for m in found if shelf.project is not None or m.project is None}
-        if ids := ids | {memory.id for memory in shelf.under(f"{ROOT}/")}:
-            shelf.vault.forget(sorted(ids), **shelf.scope)
+        ids = {m.id for m in found if documents.project is not None or m.project is None}
+        if ids := ids | {memory.id for memory in documents.under(f"{ROOT}/")}:
+            documents.vault.forget(sorted(ids), **documents.scope)
 
     def _view(self, command: dict[str, Any]) -> str:
         path = _path(command, "path")
-        if file := self._shelf.get(path):
+        if file := self._documents.get(path):
             lines = file.text.split("\n")
             first, last = _range(command.get("view_range"), len(lines))
             body = _numbered(lines, first, last)
             if len(body) > _VIEW_CHARS:
                 body = f"{body[:_VIEW_CHARS]}\n[Cut here, of {len(lines)} lines. Use view_range.]"
             return f"Here's the content of {path} with line numbers:\n{body}"
-        files = list(self._shelf.under(f"{path}/"))
+        files = list(self._documents.under(f"{path}/"))
         if not files and path != ROOT:
             raise _missing(path)
         head = f"Here're the files and directories up to 2 levels deep in {path}"
@@ -66,11 +70,11 @@ class MemoryFiles:
 
     def _create(self, command: dict[str, Any]) -> str:
         path, text = _path(command, "path"), _text(command, "file_text")
-        if file := self._shelf.get(path):
+        if file := self._documents.get(path):
             _alterable(file)
         else:
             self._require_free(path)
-        self._shelf.put(path, text)
+        self._documents.put(path, text)
         return f"File created successfully at: {path}"
 
     def _str_replace(self, command: dict[str, Any]) -> str:
@@ -87,7 +91,7 @@ class MemoryFiles:
                 f"No replacement was performed. Multiple occurrences of old_str `{old}` in lines: "
                 f"{', '.join(map(str, lines))}. Please ensure it is unique"
             )
-        self._shelf.put(path, edited := text.replace(old, new))
+        self._documents.put(path, edited := text.replace(old, new))
         snippet = _numbered(edited.split("\n"), max(lines[0] - 2, 1), lines[0] + 2)
         return (
             "The memory file has been edited. "
@@ -104,13 +108,13 @@ class MemoryFiles:
                 f"It should be within the range [0, {len(lines)}]."
             )
         lines.insert(after, new.rstrip("\n"))
-        self._shelf.put(path, "\n".join(lines).removesuffix("\n") + "\n")
+        self._documents.put(path, "\n".join(lines).removesuffix("\n") + "\n")
         return f"The file {path} has been edited."
 
     def _delete(self, command: dict[str, Any]) -> str:
         path = _path(command, "path")
         for file in self._whole(path):
-            self._shelf.vault.retire(file.id, **self._shelf.scope)
+            self._documents.vault.retire(file.id, **self._documents.scope)
         return f"Successfully deleted {path}"
 
     def _rename(self, command: dict[str, Any]) -> str:
@@ -123,11 +127,11 @@ class MemoryFiles:
             key: checks.required_label(new + key.removeprefix(old), "The path") for key in keys
         }
         for key, to in moves.items():
-            self._shelf.vault.documents.move(key, to, **self._shelf.scope)
+            self._documents.vault.documents.move(key, to, **self._documents.scope)
         return f"Successfully renamed {old} to {new}"
 
     def _editable(self, path: str) -> str:
-        if (file := self._shelf.get(path)) is None:
+        if (file := self._documents.get(path)) is None:
             raise _missing(path)
         return _alterable(file).text
 
@@ -135,16 +139,20 @@ class MemoryFiles:
         """A file, or all the files of a folder, to be deleted or moved."""
         if path == ROOT:
             raise InvalidInputError(f"The {ROOT} directory itself cannot be deleted or renamed.")
-        file = self._shelf.get(path)
-        if not (files := [file] if file else list(self._shelf.under(f"{path}/"))):
+        file = self._documents.get(path)
+        if not (files := [file] if file else list(self._documents.under(f"{path}/"))):
             raise NotFoundError(f"The path {path} does not exist")
         return [_alterable(file) for file in files]
 
     def _require_free(self, path: str) -> None:
-        if path == ROOT or self._shelf.get(path) or any(self._shelf.under(f"{path}/", page=1)):
+        if (
+            path == ROOT
+            or self._documents.get(path)
+            or any(self._documents.under(f"{path}/", page=1))
+        ):
             raise InvalidInputError(f"The destination {path} already exists")
         while (path := path.rpartition("/")[0]) != ROOT:
-            if self._shelf.get(path):
+            if self._documents.get(path):
                 raise InvalidInputError(f"{path} is a file, not a directory.")
 
 

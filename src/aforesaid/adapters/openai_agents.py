@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any, TypeAlias, Unpack
 
 from aforesaid.adapters.bridge import AnyVault, Bridge, Options, Turn, requests_in
-from aforesaid.adapters.deadline import Attempt
+from aforesaid.api.deadline import Attempt
 from aforesaid.tools import Tool
 from aforesaid.values.extras import needs
 from aforesaid.values.identity import derived_id, random_id
@@ -41,6 +41,12 @@ class MemoryRunner:
     """
 
     def __init__(self, vault: AnyVault, **options: Unpack[Options]) -> None:
+        """Give agents the memory of a vault.
+
+        Args:
+            vault: An open vault, from `aforesaid.open` or `open_async`.
+            **options: Whose memory it is, and its limits, as in `bridge.Options`.
+        """
         self._bridge = Bridge(vault, "openai-agents", options)
 
     async def run(self, starting_agent: Agent[Any], input: _Input, **arguments: Any) -> RunResult:
@@ -82,7 +88,11 @@ class MemoryRunner:
         return result
 
     def tools(self, *, read_only: bool = False) -> list[FunctionTool]:
-        """Tools for an agent to search and save with. `adapters.INSTRUCTIONS` tells it when."""
+        """Tools for an agent to search and save with. `adapters.INSTRUCTIONS` tells it when.
+
+        Args:
+            read_only: Leave out the tools that write.
+        """
         offered = self._bridge.tools("read" if read_only else True)
         return [self._function_tool(name, tool) for name, tool in offered.items()]
 

@@ -41,6 +41,13 @@ class MemoryCapability(AbstractCapability[Any]):
     def __init__(
         self, vault: AnyVault, *, tools: ToolChoice = False, **options: Unpack[Options]
     ) -> None:
+        """Give an agent the memory of a vault.
+
+        Args:
+            vault: An open vault, from `aforesaid.open` or `open_async`.
+            tools: Also give the agent memory tools: True for all, "read" for those that only read.
+            **options: Whose memory it is, and its limits, as in `bridge.Options`.
+        """
         self._bridge = Bridge(vault, "pydantic-ai", options)
         self._instructions = instructions_for(tools)
         self._tools = [self._tool(name, tool) for name, tool in self._bridge.tools(tools).items()]

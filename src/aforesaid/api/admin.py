@@ -1,4 +1,4 @@
-"""The front door's part for what concerns a whole vault."""
+"""Vault-wide administration: status, policy, backup and restore."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -78,7 +78,11 @@ class Admin:
             return overviews.users(tx)
 
     def find(self, id: str) -> Memory | None:
-        """The memory with this whole id, whichever user has it."""
+        """The memory with this whole id, whichever user has it.
+
+        Args:
+            id: A memory's whole id.
+        """
         with self._core.database.read() as tx:
             users = partitions.users_holding(tx, checks.required_label(id, "id"))
             row = changes.find(tx, self._core.scope(tx, users[0]), id) if users else None
@@ -87,7 +91,13 @@ class Admin:
     def log(
         self, *, action: Action | None = None, limit: int = 50, before: int | None = None
     ) -> list[AuditEntry]:
-        """Everybody's audit entries, newest first."""
+        """Everybody's audit entries, newest first.
+
+        Args:
+            action: Give only entries of this kind.
+            limit: The most results to return.
+            before: Give entries below this number. Page with the last one's.
+        """
         self._core.flush_backlog()
         with self._core.database.read() as tx:
             found = log.entries(self._core, tx, None, limit=limit, before=before, action=action)
@@ -99,7 +109,11 @@ class Admin:
             return properties.policy(tx)
 
     def set_policy(self, **changes: Unpack[PolicyChanges]) -> Policy:
-        """Change the rules given. What a new retention rule covers leaves recall at once."""
+        """Change the rules given. What a new retention rule covers leaves recall at once.
+
+        Args:
+            **changes: The fields of `Policy` to change.
+        """
         return rules.change(self._core, changes)
 
     def pause(self) -> Policy:
@@ -111,19 +125,37 @@ class Admin:
         return rules.resume(self._core)
 
     def merge_projects(self, source: str, into: str, *, user: str | None = None) -> int:
-        """Make two projects one, which answers to both names, and say how many memories moved."""
+        """Make two projects one, which answers to both names, and say how many memories moved.
+
+        Args:
+            source: The project whose memories move.
+            into: The project that takes them.
+            user: The end user to act for. None is the vault's owner.
+        """
         return upkeep.merge_projects(self._core, source, into, user)
 
     def export(self, *, format: ExportFormat = "jsonl") -> Iterator[str]:
-        """All users' data and the policy, as `Vault.export` gives one user's."""
+        """All users' data and the policy, as `Vault.export` gives one user's.
+
+        Args:
+            format: "jsonl" to import again, or "markdown" to read.
+        """
         return export.of_vault(self._core, format)
 
     def backup(self, path: str | os.PathLike[str]) -> None:
-        """Copy the vault to a new file, while it stays in use."""
+        """Copy the vault to a new file, while it stays in use.
+
+        Args:
+            path: The new file, on the caller's machine. It must not exist.
+        """
         backups.backup(self._core, Path(checks.path(path, "The backup")))
 
     def restore(self, path: str | os.PathLike[str]) -> None:
-        """Go back to a backup, once it is found sound. What was erased since stays erased."""
+        """Go back to a backup, once it is found sound. What was erased since stays erased.
+
+        Args:
+            path: A file that `backup` wrote, on the caller's machine.
+        """
         backups.restore(self._core, Path(checks.path(path, "The backup")))
 
     def verify(self) -> list[str]:
@@ -139,7 +171,11 @@ class Admin:
         return upkeep.scrub(self._core)
 
     def use_model(self, name: str) -> None:
-        """Switch the embedding model. Recall keeps working while the background embeds anew."""
+        """Switch the embedding model. Recall keeps working while the background embeds anew.
+
+        Args:
+            name: A model's name, a local folder or an embeddings endpoint.
+        """
         indexing.use_model(self._core, checks.required_label(name, "The model"))
         self._core.wake.set()
 
@@ -148,7 +184,12 @@ class Admin:
         return distill.catch_up(self._core)
 
     def reflect(self, *, user: str | None = None, project: str | None = None) -> Distilled:
-        """Have that model draw lessons from a user's outcomes, and reflections from their notes."""
+        """Have that model draw lessons from a user's outcomes, and reflections from their notes.
+
+        Args:
+            user: The end user to act for. None is the vault's owner.
+            project: Reflect on this project alone.
+        """
         return reflect.reflect(self._core, user, project)
 
     def meter(self) -> Meter:

@@ -1,4 +1,4 @@
-"""The front door's part for documents."""
+"""Documents: memories that are stored and read by a key."""
 
 import builtins
 from collections.abc import Mapping
@@ -36,7 +36,20 @@ class Documents:
         author: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Memory:
-        """Create a document or give it a new version. One that holds a secret is refused."""
+        """Create a document or give it a new version. One that holds a secret is refused.
+
+        Args:
+            key: The document's name, such as a path.
+            text: Its whole text.
+            origin: Who wrote it: "person", "model" or "machine".
+            expires_at: When it stops being recalled.
+            user: The end user to act for. None is the vault's owner.
+            project: The project that holds the key. None means no project, not any.
+            source: The tool that it came from, such as "claude-code".
+            agent: The agent that took part.
+            author: The member of a team whom it came from.
+            metadata: Your own JSON values, to filter by later.
+        """
         return documents.put(
             self._core,
             key,
@@ -50,9 +63,15 @@ class Documents:
     def get(
         self, key: str, *, user: str | None = None, project: str | None = None
     ) -> Memory | None:
-        """The document at a key, or None."""
+        """The document at a key, or None.
+
+        Args:
+            key: The document's name, such as a path.
+            user: The end user to act for. None is the vault's owner.
+            project: The project that holds the key. None means no project, not any.
+        """
         with self._core.database.read() as tx:
-            scope = documents.shelf(self._core, tx, user, project)
+            scope = documents.key_scope(self._core, tx, user, project)
             row = memories.by_key(tx, scope, checks.required_label(key, "key"))
         return self._core.given(user, [row.memory])[0] if row else None
 
@@ -65,15 +84,30 @@ class Documents:
         user: str | None = None,
         project: str | None = None,
     ) -> builtins.list[Memory]:
-        """The documents whose key starts with `prefix`, in the order of their keys."""
+        """The documents whose key starts with `prefix`, in the order of their keys.
+
+        Args:
+            prefix: The start of the keys; by default every key.
+            limit: The most results to return.
+            offset: How many to skip, for paging.
+            user: The end user to act for. None is the vault's owner.
+            project: The project that holds the key. None means no project, not any.
+        """
         prefix = checks.text(prefix, "prefix")
         with self._core.database.read() as tx:
-            scope = documents.shelf(self._core, tx, user, project)
+            scope = documents.key_scope(self._core, tx, user, project)
             rows = memories.under_key(tx, scope, prefix, *checks.page(limit, offset))
         return self._core.given(user, [row.memory for row in rows])
 
     def move(
         self, key: str, to: str, *, user: str | None = None, project: str | None = None
     ) -> Memory:
-        """Give a document a key that is free."""
+        """Give a document a key that is free.
+
+        Args:
+            key: The document's name, such as a path.
+            to: Its new key.
+            user: The end user to act for. None is the vault's owner.
+            project: The project that holds the key. None means no project, not any.
+        """
         return documents.move(self._core, key, to, user, project)

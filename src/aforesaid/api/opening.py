@@ -10,7 +10,7 @@ from aforesaid.api.vault import Vault
 from aforesaid.home.settings import Settings
 from aforesaid.home.spool import Spool
 from aforesaid.store.opening import open_database
-from aforesaid.values import checks, moments
+from aforesaid.values import checks, locations, moments
 
 
 def open(
@@ -21,18 +21,29 @@ def open(
     clock: Callable[[], datetime] = moments.now,
     surface: str = "library",
 ) -> Vault:
-    """Open the default vault, or the one at a path, a `postgresql://` URL or a server's URL.
+    """Open a vault. One in a database is created if it is new.
 
-    A database vault is created if it is new. `key` opens a server's. `settings` defaults to
-    `Settings.load()`, and `surface` is how the audit log names this caller.
+    Args:
+        location: A path, a `postgresql://` URL or a server's URL; by default the `vault` setting.
+        key: The key to a server's vault; by default the `key` setting.
+        settings: By default `Settings.load()`.
+        clock: Gives the current time, with its zone.
+        surface: How the audit log names this caller.
     """
     settings = settings or Settings.load()
     where = checks.path(settings.location if location is None else location, "The vault's location")
     if key is None:
         key = settings.key_for(where)
     spool = Spool(replace(settings, vault=where, key=key))
-    if where.lower().startswith(("http://", "https://")):
+    if locations.is_server(where):
         from aforesaid.api.remote.client import RemoteVault
 
-        return RemoteVault(where, key=key, surface=surface, clock=clock, before_erasing=spool.drain)
+        return RemoteVault(
+            where,
+            key=key,
+            settings=settings,
+            surface=surface,
+            clock=clock,
+            before_erasing=spool.drain,
+        )
     return Vault(Runtime(open_database(where), settings, clock, surface, spool.drain))

@@ -10,6 +10,7 @@ from aforesaid.api import opening
 from aforesaid.home import staging
 from aforesaid.home.settings import Settings
 from aforesaid.store.database import COMPANIONS
+from aforesaid.values import locations
 from aforesaid.values.errors import InvalidInputError, StorageError
 
 
@@ -19,7 +20,7 @@ def replace_damaged(settings: Settings, backup: Path, let_go: Callable[[], objec
     The vault's path is never empty, or a hook would store its spool in a new vault there.
     """
     path = Path(settings.location).expanduser().resolve()
-    if "://" in settings.location or not path.is_file():
+    if not locations.is_file(settings.location) or not path.is_file():
         raise InvalidInputError("Only a vault in a file that exists can be replaced.")
     names = (Path(f"{path}.damaged-{number}") for number in count(1))
     aside = next(name for name in names if not name.exists())
@@ -33,7 +34,7 @@ def replace_damaged(settings: Settings, backup: Path, let_go: Callable[[], objec
             for suffix in COMPANIONS:
                 if (companion := Path(f"{path}{suffix}")).exists():
                     companion.replace(f"{aside}{suffix}")
-            sound.replace(path)
+            staging.replace(sound, path)
         except OSError as error:
             raise StorageError(
                 f"Cannot replace {path}: {error.strerror}. Move it away with any -wal and -shm "

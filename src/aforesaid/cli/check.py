@@ -8,10 +8,11 @@ import click
 from aforesaid.agents import connections, selftest
 from aforesaid.agents.selftest import Finding
 from aforesaid.api import opening
-from aforesaid.cli.options import json_option
+from aforesaid.cli.options import json_option, read_settings
 from aforesaid.cli.output import console, counted, print_json, printable
 from aforesaid.embed import Embedders
 from aforesaid.home.settings import Settings
+from aforesaid.values import locations
 from aforesaid.values.errors import AccessDeniedError, AforesaidError
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None}
@@ -25,7 +26,7 @@ def check(as_json: bool) -> None:
     The test runs the real hook command on a scratch vault, and needs no agent. Your own vault and
     connections are then looked over. Exits with status 1 if anything failed.
     """
-    settings = Settings.load()
+    settings = read_settings()
     with console(stderr=True).status("Checking…"):
         findings = [_model(settings), *selftest.run(settings), _vault(settings), *_agents()]
     is_ok = all(finding.outcome != "failed" for finding in findings)
@@ -55,7 +56,7 @@ def _vault(settings: Settings) -> Finding:
         with opening.open(settings=replace(settings, embedding="off"), surface="cli") as vault:
             memories = counted(vault.count(), "memory", "memories")
             with contextlib.suppress(AccessDeniedError):  # A key bound to one user may not ask.
-                if "://" not in settings.location and (problems := vault.admin.verify()):
+                if locations.is_file(settings.location) and (problems := vault.admin.verify()):
                     advice = "Run `aforesaid restore --replace BACKUP`."
                     return Finding("vault", "failed", f"It is damaged ({problems[0]}). {advice}")
                 if vault.admin.policy().paused:

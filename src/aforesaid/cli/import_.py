@@ -14,7 +14,6 @@ from aforesaid.agents.hosts import AGENTS
 from aforesaid.agents.link import control
 from aforesaid.cli import options, output
 from aforesaid.cli.output import counted
-from aforesaid.home.settings import Settings
 from aforesaid.importers import Import, Options, Summary
 
 _SHOWN_WARNINGS = 20
@@ -96,7 +95,7 @@ def import_history(hosts: Sequence[str], location: str | None = None) -> None:
 def _run(
     paths: Sequence[Path], hosts: Sequence[str], location: str | None, chosen: Options
 ) -> Summary:
-    settings = Settings.load()
+    settings = options.read_settings()
     chosen = replace(chosen, excluded_folders=settings.excluded_folders)
     # Embedding is a hundred times slower than storing, so the text goes in first.
     unembedded = replace(settings, embedding="off")

@@ -7,12 +7,11 @@ from datetime import datetime, timedelta
 
 import click
 
-from aforesaid.cli.options import json_option
+from aforesaid.cli.options import json_option, read_settings
 from aforesaid.cli.output import console, print_json, say
-from aforesaid.home.settings import Settings
 from aforesaid.server.catalogue import DEFAULT_VAULT, KEY_PREFIX, Catalogue
 from aforesaid.store.keys import Key, Rights
-from aforesaid.values import checks, moments
+from aforesaid.values import checks, locations, moments
 from aforesaid.values.errors import InvalidInputError, NotFoundError
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -55,13 +54,13 @@ def create(
     """Print a new key. Only its hash is kept, so it is never shown again."""
     if read_only + write_only + admin > 1:
         raise click.UsageError("Give at most one of --read-only, --write-only and --admin.")
-    if "://" in vault or os.path.isabs(vault) or vault.endswith(".db"):
+    if not locations.is_file(vault) or os.path.isabs(vault) or vault.endswith(".db"):
         raise click.UsageError("Here --vault takes a name. Give a file or a URL as --database.")
     rights: Rights = (
         "read" if read_only else "write" if write_only else "admin" if admin else "full"
     )
     expires_at = None if expires is None else _expiry(expires)
-    with closing(Catalogue(Settings.load(), location)) as catalogue:
+    with closing(Catalogue(read_settings(), location)) as catalogue:
         secret, _ = catalogue.create_key(
             vault=vault, name=name, rights=rights, user=user, author=author, expires_at=expires_at
         )
@@ -77,7 +76,7 @@ def list_(vault: str | None, location: str | None, as_json: bool) -> None:
     from rich.table import Table
 
     found: list[Key] = []
-    with closing(Catalogue(Settings.load(), location)) as catalogue:
+    with closing(Catalogue(read_settings(), location)) as catalogue:
         while page := catalogue.keys(vault=vault, limit=checks.MAX_PAGE, offset=len(found)):
             found += page
     if as_json:
@@ -98,7 +97,7 @@ def list_(vault: str | None, location: str | None, as_json: bool) -> None:
 @database_option
 def revoke(id: str, location: str | None) -> None:
     """End a key, given its id or the key itself."""
-    with closing(Catalogue(Settings.load(), location)) as catalogue:
+    with closing(Catalogue(read_settings(), location)) as catalogue:
         if id.startswith(KEY_PREFIX):
             if (found := catalogue.find(id)) is None:
                 raise NotFoundError("There is no such key.")

@@ -10,7 +10,7 @@ import click
 import aforesaid
 from aforesaid.agents import hosts
 from aforesaid.cli.display import hint
-from aforesaid.cli.options import project_option, user_option, vault_option
+from aforesaid.cli.options import project_option, read_settings, user_option, vault_option
 from aforesaid.home import failures, projects
 from aforesaid.home.settings import Settings
 from aforesaid.values import checks
@@ -57,7 +57,7 @@ def mcp(
         raise click.UsageError("Give either --project or --all-projects.")
     if folder and not folder.is_dir():
         folder = None  # An editor with no workspace open leaves its variable as it is.
-    settings = Settings.load()
+    settings = read_settings()
     user, project = checks.label(user, "user"), checks.label(project, "project")
     if project is None and not all_projects:
         project = os.environ.get("AFORESAID_PROJECT") or _project_of(host, folder)

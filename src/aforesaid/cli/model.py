@@ -8,7 +8,6 @@ from aforesaid.cli import options, output
 from aforesaid.cli.selection import with_existing_vault
 from aforesaid.embed.catalogue import MODELS
 from aforesaid.engine.index.status import IndexStatus
-from aforesaid.home.settings import Settings
 
 
 @click.group()
@@ -49,7 +48,7 @@ def use(name: str, wait: bool, location: str | None) -> None:
         index = vault.admin.status().index
     _report(index)
     if index.embedded < index.passages and not wait:
-        if location is None and control.start_embedding(Settings.load()):
+        if location is None and control.start_embedding(options.read_settings()):
             output.say("The local server reads the rest in the background.")
         else:
             output.say("The rest is read while the vault is open. To do it now, pass --wait.")

@@ -10,6 +10,7 @@ import click
 import aforesaid
 from aforesaid.cli import output
 from aforesaid.home import projects
+from aforesaid.values import locations
 from aforesaid.values.errors import InvalidInputError
 
 
@@ -53,9 +54,17 @@ vault_option = click.option(
 )
 
 
+def read_settings() -> "aforesaid.Settings":
+    """This machine's settings, read when a command first needs them and then kept."""
+    kept = click.get_current_context().meta
+    settings = kept["settings"] = kept.get("settings") or aforesaid.Settings.load()
+    return settings
+
+
 def open_vault(location: str | None = None, **options: Any) -> "aforesaid.Vault":
     """Open the vault that `--vault` names, else the one in the environment, else the default."""
     is_new = location is not None and _is_missing(location)
+    options.setdefault("settings", read_settings())
     vault = aforesaid.open(location, surface="cli", **options)
     if is_new:
         output.warn(f"There was no vault at {location}, so a new one was made in that file.")
@@ -71,7 +80,7 @@ def require_vault(location: str) -> None:
 
 
 def _is_missing(location: str) -> bool:
-    return "://" not in location and not os.path.isfile(os.path.expanduser(location))
+    return locations.is_file(location) and not os.path.isfile(os.path.expanduser(location))
 
 
 def agreed(question: str, *, yes: bool, default: bool = False) -> bool:

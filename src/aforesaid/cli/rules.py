@@ -67,7 +67,7 @@ def exclude(
     """
     if "" in folders:
         raise InvalidInputError("A folder's name is empty. Write . for this one.")
-    settings = Settings.load()
+    settings = options.read_settings()
     paths = [str(Path(folder).expanduser().resolve()) for folder in folders]
     kept_folders = _changed(settings.excluded_folders, paths, remove)
     kept_projects = _changed(vault.admin.policy().excluded_projects, list(names), remove)

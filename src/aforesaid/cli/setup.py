@@ -11,7 +11,7 @@ from aforesaid.agents.hosts.base import Host
 from aforesaid.cli.check import check
 from aforesaid.cli.connect import make_connection
 from aforesaid.cli.import_ import import_history
-from aforesaid.cli.options import agreed, yes_option
+from aforesaid.cli.options import agreed, read_settings, yes_option
 from aforesaid.cli.output import console, say, warn
 from aforesaid.embed import Embedders
 from aforesaid.home.settings import Settings
@@ -29,7 +29,7 @@ def setup(context: click.Context, yes: bool, offer_import: bool) -> None:
     leaves them as they are. It is safe to repeat.
     """
     _heading("Model")
-    _fetch_model(Settings.load())
+    _fetch_model(read_settings())
 
     _heading("\nAgents")
     found = [host for host in map(hosts.get, hosts.NAMES) if host.is_installed()]

@@ -27,7 +27,7 @@ def spool_(
     """
     if store is not None and discard is not None:
         raise click.UsageError("Give either --store or --discard.")
-    settings = Settings.load()
+    settings = options.read_settings()
     if store is not None:
         stranded = _named(settings, store)
         with options.open_vault(location, settings=replace(settings, embedding="off")) as vault:

@@ -19,13 +19,12 @@ from aforesaid.agents.link import address, control
 from aforesaid.api import opening
 from aforesaid.api.admin import Status
 from aforesaid.cli import display
-from aforesaid.cli.options import json_option
+from aforesaid.cli.options import json_option, read_settings
 from aforesaid.cli.output import counted, print_json, printable
 from aforesaid.embed import catalogue
 from aforesaid.engine.notes.results import Meter
 from aforesaid.home import failures, paths, spool
 from aforesaid.home.failures import Failure
-from aforesaid.home.settings import Settings
 from aforesaid.values import moments
 from aforesaid.values.errors import AforesaidError
 
@@ -74,7 +73,7 @@ def _gather() -> _Report:
     server = _server()
     try:
         with opening.open(
-            settings=replace(Settings.load(), embedding="off"), surface="cli"
+            settings=replace(read_settings(), embedding="off"), surface="cli"
         ) as vault:
             vault_status, meter = vault.admin.status(), vault.admin.meter()
     except Exception as error:  # noqa: BLE001 - A damaged vault can raise anything.

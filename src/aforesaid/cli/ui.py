@@ -15,9 +15,10 @@ import click
 
 from aforesaid.agents.link import control, wire
 from aforesaid.cli.display import hint
-from aforesaid.cli.options import open_vault, require_vault, vault_option
+from aforesaid.cli.options import open_vault, read_settings, require_vault, vault_option
 from aforesaid.cli.output import say
 from aforesaid.home.settings import Settings
+from aforesaid.values import locations
 
 _LINKS_PATH = "/ui/links"
 
@@ -33,9 +34,9 @@ def ui(no_browser: bool, location: str | None) -> None:
     """
     if location is not None:
         require_vault(location)
-    settings = Settings.load()
+    settings = read_settings()
     where = location or settings.location
-    if where.lower().startswith(("http://", "https://")):
+    if locations.is_server(where):
         _show(_remote_link(where, settings.key_for(where)), no_browser)
     elif location or os.environ.get("AFORESAID_VAULT"):
         with _own_server(replace(settings, embedding="background"), where) as (link, server):

@@ -14,7 +14,6 @@ from aforesaid.cli import display, options, output
 from aforesaid.cli.options import read_project
 from aforesaid.cli.selection import Scope, with_existing_vault, with_scope
 from aforesaid.home import projects, staging
-from aforesaid.home.settings import Settings
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.reports import ExportFormat
 
@@ -63,12 +62,8 @@ def _write(file: Path, lines: Iterable[str]) -> None:
     target = file.resolve()
     if not target.parent.is_dir():
         raise InvalidInputError(f"There is no folder {file.parent}. Create it first.")
-    with staging.folder_in(target.parent) as folder:
-        staged = folder / target.name
-        staged.touch(mode=0o600)
-        with staged.open("w", encoding="utf-8", newline="") as stream:
-            stream.writelines(lines)
-        staged.replace(target)
+    with staging.new_file(target) as staged, staged.open("w", encoding="utf-8", newline="") as out:
+        out.writelines(lines)
 
 
 @click.command()
@@ -98,7 +93,7 @@ def restore(location: str | None, file: Path, replacing: bool, yes: bool) -> Non
     question = f"Go back to {file}, and lose all that was stored since?"
     if replacing:
         options.require_agreement(question, yes=yes)
-        settings = Settings.load()
+        settings = options.read_settings()
         settings = replace(settings, vault=location or settings.vault)
         aside = repair.replace_damaged(settings, file, control.stop)
         output.say(f"The damaged file is now {aside}. `forget` does not reach it, so delete it.")

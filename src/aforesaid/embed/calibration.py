@@ -65,12 +65,12 @@ class Calibrated:
 
 def lead_of(embeddings: Sequence[Embedding]) -> Gain:
     """How far each question's own answer, which follows it, scores above the other answers."""
-    grid = np.array([[_likeness(q, a) for a in embeddings[1::2]] for q in embeddings[::2]])
+    grid = np.array([[_similarity(q, a) for a in embeddings[1::2]] for q in embeddings[::2]])
     own = np.eye(len(grid), dtype=bool)
     return Gain(*(grid[own].mean(axis=0) - grid[~own].mean(axis=0)).tolist())
 
 
-def _likeness(question: Embedding, answer: Embedding) -> tuple[float, float]:
+def _similarity(question: Embedding, answer: Embedding) -> tuple[float, float]:
     cosine = float(question.vector @ answer.vector)
     if question.tokens is None or answer.tokens is None:
         return cosine, 0.0

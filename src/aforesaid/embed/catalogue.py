@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from aforesaid.values import locations
 from aforesaid.values.errors import InvalidInputError
 
 
@@ -45,7 +46,7 @@ MODELS = {
 
 def is_endpoint(name: str) -> bool:
     """Whether the name is the address of an OpenAI-compatible service."""
-    return name.startswith(("http://", "https://"))
+    return locations.is_server(name)
 
 
 def short_name(name: str) -> str:

@@ -1,7 +1,6 @@
 """Build an ONNX graph with 8-bit weights from a model that is published as safetensors only."""
 
 import json
-import os
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from aforesaid.embed.embedder import Floats
+from aforesaid.home import staging
 
 
 def build(weights: Path, target: Path, max_tokens: int) -> None:
@@ -23,9 +23,8 @@ def build(weights: Path, target: Path, max_tokens: int) -> None:
         known = " and ".join(_ARCHITECTURES)
         raise ValueError(f"only {known} models can be read from safetensors; export it to ONNX")
     graph = _Graph(weights, config, max_tokens)
-    staged = target.with_suffix(f".{os.getpid()}.tmp")
-    onnx.save(graph.model(_ARCHITECTURES[config["model_type"]](graph, config)), staged, "protobuf")
-    staged.replace(target)
+    model = graph.model(_ARCHITECTURES[config["model_type"]](graph, config))
+    staging.write(target, model.SerializeToString(), mode=0o644)
 
 
 class _Graph:

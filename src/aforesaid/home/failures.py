@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from aforesaid.home import paths, reserve
+from aforesaid.home import ballast, paths
 from aforesaid.values.errors import AforesaidError
 
 _ROTATE_AT_BYTES = 64 * 1024
@@ -34,7 +34,7 @@ def record(part: str, cause: BaseException | str) -> None:
     text = _shortened(cause if isinstance(cause, str) else describe(cause))
     line = json.dumps({"at": datetime.now(UTC).isoformat(), "part": part, "cause": text})
     try:
-        reserve.drawing(Path(paths.home()), lambda: _append(line), len(line))
+        ballast.write_with_room(Path(paths.home()), lambda: _append(line), len(line))
     except OSError:
         with contextlib.suppress(OSError):
             print(f"aforesaid: {part}: {text}", file=sys.stderr, flush=True)

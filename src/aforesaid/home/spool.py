@@ -3,24 +3,24 @@
 Each is one file, written durably with its secrets masked, and removed once the vault holds it.
 """
 
-import contextlib
 import hashlib
 import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
-from aforesaid.home import failures, paths, reserve
+from aforesaid.home import ballast, failures, paths, staging
 from aforesaid.home.settings import Settings
+from aforesaid.values import locations
 from aforesaid.values.errors import InvalidInputError
 
 _ENTRIES = f"{'[0-9]' * 12}-*.json"
-_ROOM_FOR_FAILURES_BYTES = 192 * 1024  # Of the reserve, so that a loss can still be recorded.
+_ROOM_FOR_FAILURES_BYTES = 192 * 1024  # Of the ballast, so that a loss can still be recorded.
 _RECOVERY = "`aforesaid import` recovers it from the agent's history."
 
 
@@ -87,7 +87,7 @@ class Spool:
         part = f"hook {entry.source}"
         try:
             content = _encoded(entry, clean)
-            return reserve.drawing(
+            return ballast.write_with_room(
                 self._home,
                 lambda: self._write(content),
                 len(content),
@@ -105,7 +105,7 @@ class Spool:
         # Entries are numbered and not dated, so that they stay in order when the clock jumps.
         number = max((int(file.name[:12]) for file in self.waiting()), default=0) + 1
         path = self.folder / f"{number:012}-{os.urandom(6).hex()}.json"
-        _write_durably(path, content)
+        staging.write(path, content)
         return path
 
     def waiting(self) -> list[Path]:
@@ -120,10 +120,8 @@ class Spool:
         """
         if not any(self.folder.glob("*")):
             return 0
-        with _opened(self.folder) as folder:
-            _lock(folder)
-            for staged in self.folder.glob("*.part"):
-                _remove_if_abandoned(staged)
+        with staging.locked(self.folder, wait=True):
+            staging.remove_abandoned(self.folder, "*.part")
             files = [file for file in self.waiting() if before is None or file < before]
             for file in files:
                 _store(file, vault)
@@ -144,11 +142,12 @@ def counts() -> Counter[str]:
 def _folder_name(settings: Settings) -> str:
     """A name for the vault. One server holds many, so there it is the key that tells which."""
     location = settings.location
-    if "://" not in location:
+    if locations.is_file(location):
         path = os.path.realpath(os.path.expanduser(location))
         if path == os.path.realpath(settings.home / "vault.db"):
             return "default"
         location = path
+    # Not `locations.is_server`, which ignores case: the name must stay as released.
     key = settings.key if location.startswith("http") else ""
     digest = hashlib.sha256(os.fsencode(f"{location.rstrip('/')}\0{key}")).hexdigest()[:16]
     # The host or the file's name, for people to know it by.
@@ -169,44 +168,6 @@ def _decoded(content: bytes) -> Entry:
     entry = Entry(**{one.name: given[one.name] for one in fields(Entry) if one.name in given})
     datetime.fromisoformat(entry.said_at)
     return entry
-
-
-def _write_durably(path: Path, content: bytes) -> None:
-    staged = path.with_suffix(".part")
-    try:
-        with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            _lock(file.fileno())
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-            staged.rename(path)
-    finally:
-        staged.unlink(missing_ok=True)
-    with _opened(path.parent) as folder:
-        os.fsync(folder)
-
-
-def _remove_if_abandoned(staged: Path) -> None:
-    """Remove what a killed writer left. A live one locks its file before the first byte."""
-    with contextlib.suppress(FileNotFoundError, BlockingIOError), _opened(staged) as file:
-        if os.fstat(file).st_size:
-            _lock(file, wait=False)
-            staged.unlink()
-
-
-@contextlib.contextmanager
-def _opened(path: Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _lock(descriptor: int, *, wait: bool = True) -> None:
-    import fcntl  # Not on Windows, where no hook runs and so nothing is ever spooled.
-
-    fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
 
 
 def _store(file: Path, vault: Destination) -> None:

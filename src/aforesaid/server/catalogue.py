@@ -13,7 +13,7 @@ from aforesaid.store import keys
 from aforesaid.store.database import Database
 from aforesaid.store.keys import Key, NamedVault, Rights
 from aforesaid.store.opening import open_database
-from aforesaid.values import checks, moments
+from aforesaid.values import checks, locations, moments
 from aforesaid.values.errors import InvalidInputError, NotFoundError
 
 DEFAULT_VAULT = "default"
@@ -31,12 +31,12 @@ class Catalogue:
     ) -> None:
         self._home, self._clock = settings.home, clock
         self._location = location or settings.location
-        if self._location.lower().startswith(("http://", "https://")):
+        if locations.is_server(self._location):
             raise InvalidInputError(
                 "The vault's location is another server. Serve, and manage keys, on that machine; "
                 "or unset AFORESAID_VAULT to use this one."
             )
-        self._shared = "://" in self._location
+        self._shared = not locations.is_file(self._location)
         self.database = open_database(
             self._location if self._shared else str(self._home / "server.db")
         )

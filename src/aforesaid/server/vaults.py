@@ -79,14 +79,16 @@ class Vaults:
         self._waiting: set[str] = set()
         self._visits: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._stop = threading.Event()
-        self._caretaker = threading.Thread(target=self._tend, name="aforesaid-tend", daemon=True)
+        self._maintainer = threading.Thread(
+            target=self._maintain, name="aforesaid-maintain", daemon=True
+        )
 
     def __len__(self) -> int:
         return len(self._open)
 
     def start(self) -> None:
         """Begin the upkeep of closed vaults."""
-        self._caretaker.start()
+        self._maintainer.start()
 
     def get(self, name: str) -> ServedVault:
         """The vault of this name. It stays usable for as long as the caller holds it."""
@@ -107,8 +109,8 @@ class Vaults:
         """Let the current steps of work finish, and close every vault."""
         self._stop.set()
         self._visits.put("")
-        if self._caretaker.is_alive():
-            self._caretaker.join(_PATIENCE_S)
+        if self._maintainer.is_alive():
+            self._maintainer.join(_PATIENCE_S)
         while self._open:
             self._open.popitem()[1].close()
 
@@ -146,7 +148,7 @@ class Vaults:
             self._waiting.add(name)
             self._visits.put(name)
 
-    def _tend(self) -> None:
+    def _maintain(self) -> None:
         next_round = time.monotonic()
         while not self._stop.is_set():
             try:

@@ -3,18 +3,18 @@
 from pathlib import Path
 
 from aforesaid.store.database import Database
-from aforesaid.values import extras
+from aforesaid.values import extras, locations
 from aforesaid.values.errors import InvalidInputError
 
 
 def open_database(location: str, *, vault: str | None = None) -> Database:
     """Open the vault at a path or URL, creating or upgrading it. PostgreSQL's have names."""
-    scheme, is_url, _ = location.partition("://")
-    if not is_url:
+    if locations.is_file(location):
         from aforesaid.store.sqlite.database import SqliteDatabase
 
         return SqliteDatabase(Path(location))
-    if scheme not in ("postgres", "postgresql"):
+    if not locations.is_postgres(location):
+        scheme = location.partition(":")[0]
         raise InvalidInputError(
             f"A database vault is at a path or a postgresql:// URL, not at {scheme}://."
         )

@@ -25,7 +25,7 @@ def vault(server, name):
         yield opened
 
 
-def test_every_method_of_the_front_door_has_a_route():
+def test_every_method_of_a_vault_has_a_route():
     methods = {
         prefix + name
         for prefix, owner in (("", Vault), ("documents.", Documents), ("admin.", Admin))

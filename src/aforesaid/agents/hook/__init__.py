@@ -10,6 +10,7 @@ import os
 import time
 
 from aforesaid.agents.link import address, wire
+from aforesaid.values import locations
 
 DEFAULT_DEADLINE_S = 1.5
 MAX_EVENT_BYTES = 16 * 1024 * 1024
@@ -69,7 +70,7 @@ def _handle(host: str) -> None:
 def pack_call(host: str, deadline_s: float, event: bytes) -> bytes:
     """An event with what only this process knows, as `call.Envelope` unpacks it."""
     variables = {name: value for name, value in os.environ.items() if name.startswith("AFORESAID_")}
-    if (location := variables.get("AFORESAID_VAULT")) and "://" not in location:
+    if (location := variables.get("AFORESAID_VAULT")) and locations.is_file(location):
         variables["AFORESAID_VAULT"] = os.path.abspath(os.path.expanduser(location))
     assignments = (f"{name}={value}" for name, value in variables.items())
     head = [host, str(deadline_s), str(time.time()), *assignments]

@@ -84,11 +84,12 @@ def read() -> Address | None:
 
 def publish(address: Address) -> None:
     """Make an address known, atomically."""
+    from pathlib import Path
+
+    from aforesaid.home import staging
+
     lines = "".join(f"{name}={getattr(address, name)}\n" for name in Address.__slots__)
-    draft = run_path("address.new")
-    with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-        file.write(os.fsencode(lines))
-    os.replace(draft, run_path("address"))
+    staging.write(Path(run_path("address")), os.fsencode(lines))
 
 
 def withdraw(address: Address) -> None:

@@ -14,6 +14,7 @@ from aforesaid.agents.link import address, wire
 from aforesaid.agents.link.address import Address
 from aforesaid.home import paths
 from aforesaid.home.settings import Settings
+from aforesaid.values import locations
 from aforesaid.values.errors import UnavailableError
 
 SERVER_LOCK = "server.lock"
@@ -59,7 +60,7 @@ def start() -> None:
 
 def start_embedding(settings: Settings) -> bool:
     """Have the server embed what waits in the default vault. False if that is not its job."""
-    is_its_job = "://" not in settings.location and settings.embedding != "off"
+    is_its_job = locations.is_file(settings.location) and settings.embedding != "off"
     if is_its_job:
         start()
     return is_its_job

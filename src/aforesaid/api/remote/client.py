@@ -27,6 +27,7 @@ from aforesaid.api.remote.operations import (
 )
 from aforesaid.api.vault import Vault
 from aforesaid.home import staging
+from aforesaid.home.settings import Settings
 from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError, NotFoundError, StorageError
 from aforesaid.values.reports import Captured
@@ -91,12 +92,14 @@ class RemoteVault(Vault):
         url: str,
         *,
         key: str | None,
+        settings: Settings | None = None,
         surface: str = "library",
         clock: Callable[[], datetime] = moments.now,
         transport: httpx.BaseTransport | None = None,
         timeout_s: float = 120.0,
         before_erasing: Callable[[Vault], object] = lambda vault: None,
     ) -> None:
+        self._settings = settings or Settings()
         self._before_erasing = before_erasing
         self._caller = _Caller(Connection(url, key, transport, timeout_s), clock, surface)
 
@@ -143,15 +146,9 @@ class _RemoteAdmin(Admin):
         if target.exists():
             raise InvalidInputError(f"{target} exists already. Give the backup a new name.")
         try:
-            with staging.folder_in(target.parent) as folder:
-                staged = folder / target.name
-                staged.touch(mode=0o600)
-                with staged.open("wb") as file:
-                    response = self._caller.send(_BY_NAME["admin.backup"], {})
-                    file.writelines(self._caller.connection.chunks(response))
-                    file.flush()
-                    os.fsync(file.fileno())
-                staged.replace(target)
+            with staging.new_file(target) as staged, staged.open("wb") as file:
+                response = self._caller.send(_BY_NAME["admin.backup"], {})
+                file.writelines(self._caller.connection.chunks(response))
         except OSError as error:
             raise StorageError(f"Cannot write {target}: {error.strerror}.") from error
 

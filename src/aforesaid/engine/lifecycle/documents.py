@@ -27,7 +27,7 @@ def exact(scope: Scope, text: object) -> str:
     return cleaned
 
 
-def shelf(core: Core, tx: Transaction, user: str | None, project: str | None) -> Scope:
+def key_scope(core: Core, tx: Transaction, user: str | None, project: str | None) -> Scope:
     """The scope of a key: one user and exactly one project, or none."""
     scope = core.scope(tx, user, project, exact=True)
     return replace(scope, projects=scope.projects or ("",))
@@ -43,7 +43,7 @@ def put(core: Core, key: str, text: str, labels: changes.Labels, **fields: Any) 
     """Create the document at a key, or give it a new version."""
     checks.required_label(key, "key")
     with core.writing(labels.user) as tx:
-        scope = shelf(core, tx, labels.user, labels.project)
+        scope = key_scope(core, tx, labels.user, labels.project)
         if fields["origin"] == "model":
             changes.require_capture(tx, scope, labels.project)
         fields |= {"text": exact(scope, text), "metadata": checks.metadata(fields["metadata"])}
@@ -64,7 +64,7 @@ def put(core: Core, key: str, text: str, labels: changes.Labels, **fields: Any) 
 def move(core: Core, key: str, to: str, user: str | None, project: str | None) -> Memory:
     """Give a document another key."""
     with core.writing(user) as tx:
-        scope = shelf(core, tx, user, project)
+        scope = key_scope(core, tx, user, project)
         row = memories.by_key(tx, scope, checks.required_label(key, "key"))
         if row is None:
             raise NotFoundError(f"There is no document at {key!r}.")

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from aforesaid.engine.cleaning.secrets import mask
 from aforesaid.home.settings import Settings
+from aforesaid.values import locations
 from aforesaid.values.errors import InvalidInputError, UnavailableError
 
 _DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
@@ -47,7 +48,7 @@ class LanguageModel:
             raise InvalidInputError("llm_key holds characters that no key has. Copy it again.")
         self._settings = settings
         self._url = (settings.llm_url or _DEFAULT_URLS[settings.llm_api]).rstrip("/")
-        if not self._url.startswith(("http://", "https://")):
+        if not locations.is_server(self._url):
             raise InvalidInputError("llm_url must start with http:// or https://.")
 
     def ask(self, instructions: str, question: str, schema: dict[str, Any]) -> Reply:

@@ -91,7 +91,9 @@ _HABIT = _pattern(
     r"|deploy|pin|lint|want (?:you|my|answers|code|tests)|(?:write|run) (?:\w+ )?(?:tests|code"
     r"|commits?|in)) "
 )
-_TASTE = _pattern(r"(?:i (?:(?:really|strongly|much|generally|usually) )?prefer|my preference is) ")
+_PREFERENCE = _pattern(
+    r"(?:i (?:(?:really|strongly|much|generally|usually) )?prefer|my preference is) "
+)
 _FORM_OF_ADDRESS = re.compile(r"(?i:call me|address me as) [A-Z][a-z]+(?:, please)?[.!]?$")
 
 # "Remember" and "from now on" in other languages, where the rules below cannot look further.
@@ -183,7 +185,7 @@ def _after(prefix: re.Pattern[str], text: str) -> str:
 def _states_a_preference(claim: str) -> bool:
     if _TRAILING_HENCEFORTH.search(claim):
         return bool(_ORDER.match(claim) or claim.lower().startswith(("we ", "let's ")))
-    return any(form.match(claim) for form in (_RULE, _HABIT, _TASTE, _FORM_OF_ADDRESS))
+    return any(form.match(claim) for form in (_RULE, _HABIT, _PREFERENCE, _FORM_OF_ADDRESS))
 
 
 def _is_personal(sentence: str, claim: str, kind: str) -> bool:
@@ -195,7 +197,7 @@ def _is_personal(sentence: str, claim: str, kind: str) -> bool:
         return bool(_ABOUT_ONESELF.match(claim))
     return bool(
         _LIKING.match(claim)
-        or _TASTE.match(claim)
+        or _PREFERENCE.match(claim)
         or _HABIT.match(claim)
         or _ABOUT_ANSWERS.search(claim)
     )

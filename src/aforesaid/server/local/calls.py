@@ -2,22 +2,26 @@
 
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from aforesaid.agents.hook.call import Call, Envelope
 from aforesaid.api import opening
+from aforesaid.api.deadline import Attempt, LateError
 from aforesaid.api.vault import Vault
 from aforesaid.engine.cleaning.text import clean
 from aforesaid.home import failures
 from aforesaid.home.projects import Project
 from aforesaid.home.settings import Settings
 from aforesaid.home.spool import Entry, Spool
+from aforesaid.values import locations
 from aforesaid.values.errors import AforesaidError, InvalidInputError, UnavailableError
 
 _RECALL_SHARE = 0.6
 _CAPTURE_SHARE = 0.7  # Both count from the start of the call. The hook hangs up at 0.8.
-_RETRY_AFTER_S = 15.0
+_RETRY_AFTER_S = 15.0  # So that a vault that is down slows one prompt, and not each.
+_TOO_SLOW = "The vault was too slow, so a prompt had no memory."
 
 
 def open_for_serving(settings: Settings) -> Vault:
@@ -75,7 +79,7 @@ class _Lane:
     def __init__(self, settings: Settings, vault: Vault | None = None) -> None:
         self.spool = Spool(settings)
         self._settings = settings
-        self._is_distant = "://" in settings.location
+        self._is_distant = not locations.is_file(settings.location)
         self._vault = vault
         self._opening = threading.Lock()
         self._readers = ThreadPoolExecutor(8, "hook-recall")
@@ -88,26 +92,21 @@ class _Lane:
         """The call's block, or "" if it cannot be had in time."""
         if self._is_distant and self._is_resting():
             return ""
-        future = self._readers.submit(self._recall, call, due)
-        try:
-            if not wait([future], due - time.monotonic()).done:
-                future.cancel()
-                raise UnavailableError("The vault was too slow, so a prompt had no memory.")
-            return future.result()
-        except Exception as error:  # noqa: BLE001 - The request must be kept all the same.
-            failures.record(call.part, error)
+
+        def report(error: Exception) -> None:
+            is_late = isinstance(error, LateError)
+            failures.record(call.part, _TOO_SLOW if is_late else error)
             if isinstance(error, UnavailableError) and self._is_distant:
                 self._rest()
-            return ""
+
+        work = partial(self._recall, call, due)
+        return Attempt(work, "", due - time.monotonic(), report).run(self._readers)
 
     def keep(self, entry: Entry, *, due: float) -> None:
         """Make an entry durable by a given time: in the vault, or else in the spool."""
-        if not (self._is_distant and self._is_resting()):
-            future = self._writer.submit(self._store, entry)
-            if wait([future], due - time.monotonic()).done and future.result():
-                return
-            future.cancel()
-        self.spool.add(entry, clean)
+        store = Attempt(partial(self._store, entry), False, due - time.monotonic(), lambda _: None)
+        if (self._is_distant and self._is_resting()) or not store.run(self._writer):
+            self.spool.add(entry, clean)
 
     def drain(self) -> None:
         is_free = self._draining is None or self._draining.done()

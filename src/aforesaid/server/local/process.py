@@ -18,10 +18,11 @@ from aforesaid.agents.link import address
 from aforesaid.agents.link.address import Address
 from aforesaid.api.vault import Vault
 from aforesaid.embed import Embedders
-from aforesaid.home import failures, paths, reserve
+from aforesaid.home import ballast, failures, paths, staging
 from aforesaid.home.settings import Settings
 from aforesaid.server.local.app import LocalApp
 from aforesaid.server.local.calls import Calls, open_for_serving
+from aforesaid.values import locations
 from aforesaid.values.errors import AforesaidError
 
 _ROUND_S = 0.5
@@ -84,7 +85,7 @@ class _Server:
     def run(self, listeners: list[socket.socket], on_ready: Callable[[], None]) -> None:
         # Uvicorn raises the signal again once it has shut down, and we have yet to close the vault.
         signal.signal(signal.SIGTERM, lambda *_: self._leave())
-        threading.Thread(target=self._keep_house, args=(on_ready,), daemon=True).start()
+        threading.Thread(target=self._maintain, args=(on_ready,), daemon=True).start()
         try:
             self._uvicorn.run(listeners)
         finally:
@@ -93,17 +94,17 @@ class _Server:
     def _leave(self) -> None:
         self._uvicorn.should_exit = True
 
-    def _keep_house(self, on_ready: Callable[[], None]) -> None:
+    def _maintain(self, on_ready: Callable[[], None]) -> None:
         try:
             while not self._uvicorn.started:
                 time.sleep(0.01)
             self._app.note_use()  # A slow start is not idleness.
-            reserve.refill(self._settings.home)
+            ballast.refill(self._settings.home)
             address.publish(self._address)
             on_ready()
             while not self._uvicorn.should_exit and self._is_current() and self._has_work():
                 self._calls.drain()
-                reserve.refill(self._settings.home)
+                ballast.refill(self._settings.home)
                 time.sleep(_ROUND_S)
         except (AforesaidError, OSError) as error:
             failures.record("local server", error)
@@ -131,7 +132,7 @@ class _Server:
 
 
 def _embeds(settings: Settings) -> bool:
-    return settings.embedding != "off" and not settings.location.startswith(("http:", "https:"))
+    return settings.embedding != "off" and not locations.is_server(settings.location)
 
 
 def _load_model(settings: Settings, vault: Vault) -> None:
@@ -176,7 +177,5 @@ def _owner_key() -> str:
     """The key to the default vault. It outlives a server, as its clients do."""
     file = Path(address.run_path("key"))
     if not file.exists() or not re.fullmatch(rb"mk_[\w-]{43}", file.read_bytes()):
-        staged = file.with_suffix(".new")
-        staged.write_text(f"mk_{secrets.token_urlsafe(32)}")
-        staged.replace(file)
+        staging.write(file, f"mk_{secrets.token_urlsafe(32)}".encode())
     return file.read_text()

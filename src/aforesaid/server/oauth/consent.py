@@ -26,7 +26,7 @@ _TEMPLATES = Environment(loader=PackageLoader(__package__, "."), autoescape=True
 
 
 @dataclass(frozen=True, slots=True)
-class _Petition:
+class _ConsentRequest:
     """An authorization request that is in order."""
 
     request: AuthorizationRequest
@@ -59,20 +59,20 @@ class Consent:
         that would lend our name to links that lead anywhere (RFC 9700, section 4.11).
         """
         try:
-            petition = self._petition(fields, issuer)
+            asked = self._read(fields, issuer)
         except InvalidInputError as error:
             return _page(400, problem=str(error))
         if not submitted:
-            return _form(petition)
+            return _form(asked)
         if fields.get("decision") == "deny":
-            return petition.answer(error="access_denied")
-        read_only = fields.get("access") != "write" or not petition.may_write
+            return asked.answer(error="access_denied")
+        read_only = fields.get("access") != "write" or not asked.may_write
         try:
-            return petition.answer(code=self._approve(petition, fields.get("key"), read_only))
+            return asked.answer(code=self._approve(asked, fields.get("key"), read_only))
         except AccessDeniedError as error:
-            return _form(petition, 403, read_only=read_only, problem=str(error))
+            return _form(asked, 403, read_only=read_only, problem=str(error))
 
-    def _petition(self, fields: Mapping[str, str], issuer: str) -> _Petition:
+    def _read(self, fields: Mapping[str, str], issuer: str) -> _ConsentRequest:
         try:
             request = AuthorizationRequest.model_validate({k: v for k, v in fields.items() if v})
         except ValidationError as error:
@@ -90,30 +90,30 @@ class Consent:
         if request.resource and not discovery.is_our_resource(request.resource, issuer):
             ours = issuer + discovery.RESOURCE_PATH
             raise InvalidInputError(f"The application asks for another server. This one is {ours}.")
-        return _Petition(request, client, redirect_uri, issuer)
+        return _ConsentRequest(request, client, redirect_uri, issuer)
 
-    def _approve(self, petition: _Petition, key: str | None, read_only: bool) -> str:
+    def _approve(self, asked: _ConsentRequest, key: str | None, read_only: bool) -> str:
         if not (key and key.strip()):
             raise AccessDeniedError("Enter a key to show that these memories are yours.")
         access = self._gate.admit(key, "oauth")
         access.require("read")
         return self._grants.approve(
-            petition.client,
+            asked.client,
             access.key.id,
             read_only=read_only or "write" not in access.rights,
-            redirect_uri=petition.redirect_uri,
-            challenge=petition.request.code_challenge,
+            redirect_uri=asked.redirect_uri,
+            challenge=asked.request.code_challenge,
         )
 
 
-def _form(petition: _Petition, status: int = 200, **values: Any) -> Response:
+def _form(asked: _ConsentRequest, status: int = 200, **values: Any) -> Response:
     return _page(
         status,
-        client=petition.client.name,
-        destination=destination(petition.redirect_uri),
-        is_local=not petition.redirect_uri.startswith("https:"),
-        may_write=petition.may_write,
-        request=petition.request.model_dump(mode="json", exclude_none=True),
+        client=asked.client.name,
+        destination=destination(asked.redirect_uri),
+        is_local=not asked.redirect_uri.startswith("https:"),
+        may_write=asked.may_write,
+        request=asked.request.model_dump(mode="json", exclude_none=True),
         **values,
     )
 

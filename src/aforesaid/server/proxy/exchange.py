@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from aforesaid.api.deadline import Attempt, LateError
 from aforesaid.home import failures
 from aforesaid.server.proxy.controls import Controls
 from aforesaid.server.proxy.conversation import Conversation, Thought
@@ -158,23 +159,13 @@ class Exchange:
     ) -> _Result | None:
         """Run a step in a thread; None if it failed or is late."""
 
-        def recorded() -> _Result | None:
-            try:
-                return work()
-            except raises:
-                raise
-            except Exception as error:  # noqa: BLE001 - memory never breaks a request
-                self._went_without(step, "failed", failures.describe(error))
-                return None
+        def report(error: Exception) -> None:
+            if isinstance(error, raises):
+                raise error
+            self._outcome = "timeout" if isinstance(error, LateError) else "failed"
+            log.warning("The proxy's %s failed: %s", step, failures.describe(error))
+            failures.record(f"{SOURCE} {step}", error)
 
-        run = self._workers.run_in_turn if step == "recall" else self._workers.run
-        try:
-            return await run(recorded, timeout_s)
-        except TimeoutError:
-            self._went_without(step, "timeout", f"It took more than {timeout_s:g} s.")
-            return None
-
-    def _went_without(self, step: str, outcome: str, cause: str) -> None:
-        self._outcome = outcome
-        log.warning("The proxy's %s failed: %s", step, cause)
-        failures.record(f"{SOURCE} {step}", cause)
+        attempt: Attempt[_Result | None] = Attempt(work, None, timeout_s, report)
+        workers = self._workers
+        return await attempt.arun(workers.run_in_turn if step == "recall" else workers.run)

@@ -166,11 +166,8 @@ def new_file(target: Path) -> Iterator[Path]:
     """A private file to fill. It takes the target's name once it is whole and on disk."""
     if target.exists():
         raise InvalidInputError(f"{target} exists already. Give the backup a new name.")
-    with _staged(target) as staged:
+    with staging.new_file(target) as staged:
         yield staged
-        with staged.open("rb") as file:
-            os.fsync(file.fileno())
-        staged.replace(target)
 
 
 def open_copy(source: Path, staged: Path) -> SqliteDatabase:

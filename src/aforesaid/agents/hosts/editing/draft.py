@@ -7,7 +7,6 @@ import itertools
 import json
 import os
 import stat
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ import tomlkit
 
 from aforesaid.agents.hosts.editing import json_text, yaml_text
 from aforesaid.agents.hosts.payload import Json
+from aforesaid.home import staging
 from aforesaid.values.errors import InvalidInputError, TooLargeError, UnavailableError
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
@@ -150,17 +150,8 @@ def write_atomically(path: Path, content: bytes | None) -> None:
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, staged = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        if path.exists():
-            os.chmod(staged, stat.S_IMODE(path.stat().st_mode))
-        os.replace(staged, path)
-    finally:
-        Path(staged).unlink(missing_ok=True)
+    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600
+    staging.write(path, content, mode=mode)
 
 
 def _back_up(content: bytes, path: Path) -> Path:

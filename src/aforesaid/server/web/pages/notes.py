@@ -11,7 +11,7 @@ from aforesaid.values.filters import Filters
 from aforesaid.values.memory import NOTE_KINDS
 
 _NOTES_A_PAGE = 40
-_SHELVES: dict[str, Filters] = {
+_TABS: dict[str, Filters] = {
     "all": {"kind": NOTE_KINDS},
     "pinned": {"pinned": True},
     "preferences": {"kind": "preference"},
@@ -22,18 +22,18 @@ _SHELVES: dict[str, Filters] = {
 
 
 def show(visit: Visit, problem: Exception | None = None) -> Response:
-    """One shelf of notes, with the size of each."""
+    """One tab of notes, with the size of each."""
     vault, user, project = visit.vault, visit.user, visit.project
-    shelf = checks.choice(visit.asked("show") or "all", "list of notes", _SHELVES)
-    listing = partial(vault.list, user=user, project=project, **_SHELVES[shelf])
+    tab = checks.choice(visit.asked("show") or "all", "list of notes", _TABS)
+    listing = partial(vault.list, user=user, project=project, **_TABS[tab])
     return visit.render(
         "notes.html",
         400 if problem else 200,
-        shelf=shelf,
+        tab=tab,
         page=visit.page(listing, _NOTES_A_PAGE),
         counts={
             name: vault.count(user=user, project=project, **filters)
-            for name, filters in _SHELVES.items()
+            for name, filters in _TABS.items()
             if name != "retired"  # No index holds these, and their number asks for no action.
         },
         is_writing=visit.can_write and bool(problem or visit.asked("form")),

@@ -1,4 +1,4 @@
-"""Room that is set aside in the home folder, so that turns can be spooled on a full disk."""
+"""A ballast file: disk space that is set aside, so that turns can be spooled on a full disk."""
 
 import contextlib
 import errno
@@ -8,25 +8,25 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-SIZE_BYTES = 4 << 20
-_LEAST_FREE_BYTES = 8 * SIZE_BYTES  # With less, the reserve would itself help to fill the disk.
+SIZE_BYTES = 4 << 20  # About a thousand turns of one disk block each.
+_LEAST_FREE_BYTES = 8 * SIZE_BYTES  # With less, the ballast would itself help to fill the disk.
 _BLOCK_BYTES = 4096
 
 _Result = TypeVar("_Result")
 
 
 def refill(home: Path) -> None:
-    """Bring the reserve to its full size, if the disk can spare that. This never raises."""
+    """Bring the ballast to its full size, if the disk can spare that. This never raises."""
     with contextlib.suppress(OSError), open(_file(home), "ab") as file:
         missing = SIZE_BYTES - file.tell()
         if missing > 0 and shutil.disk_usage(home).free >= _LEAST_FREE_BYTES:
             file.write(os.urandom(missing))  # Zeros take no room where files are compressed.
 
 
-def drawing(
+def write_with_room(
     home: Path, write: Callable[[], _Result], size_bytes: int, *, leave_bytes: int = 0
 ) -> _Result:
-    """Run a write of about some size, and again with room from the reserve while it finds none.
+    """Run a write of about some size, and again with room from the ballast while it finds none.
 
     Only what the write needs is given up, since whatever filled the disk would take the rest.
     """
