@@ -114,6 +114,7 @@ class AsyncVault:
     remember = _threaded(Vault.remember)
     search = _threaded(Vault.search)
     recall = _threaded(Vault.recall)
+    recall_step = _threaded(Vault.recall_step)
     mark_compacted = _threaded(Vault.mark_compacted)
     get = _threaded(Vault.get)
     context = _threaded(Vault.context)

@@ -18,6 +18,7 @@ from aforesaid.engine.capture import turns
 from aforesaid.engine.lifecycle import changes, correct, erase, export, log, reload
 from aforesaid.engine.lifecycle.changes import Labels
 from aforesaid.engine.notes import writing
+from aforesaid.engine.trace import reminders
 from aforesaid.store import memories, overviews, threads, versions
 from aforesaid.store.memories import Stored
 from aforesaid.values import checks, moments
@@ -93,16 +94,22 @@ class Vault:
         agent: str | None = None,
         author: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        branch: str | None = None,
+        steps: Sequence[Mapping[str, Any]] | None = None,
     ) -> Captured:
         """Store chat messages word for word, each once however often it is sent.
 
         A message has a `role` and `content`, and may have a `name`, an `origin` and its own
-        `turn`, `said_at` and `metadata`. System and tool messages are left out. All are durable on
-        return, or none is stored.
+        `turn`, `said_at`, `metadata`, `branch` and `steps`. System and tool messages are left out.
+        All are durable on return, or none is stored.
+
+        `branch` and `steps` are the turn's trace. A step is `{"read": path}`, `{"edit": path}` or
+        `{"run": command}`, with the output as `"error"` if the command failed. Steps may come
+        without messages, and be sent again.
         """
         labels = Labels(user, project, session, source, agent, author)
-        shared = {"turn": turn, "said_at": said_at, "metadata": metadata}
-        return turns.capture(self._core, messages, labels, shared)
+        shared = {"turn": turn, "said_at": said_at, "metadata": metadata, "branch": branch}
+        return turns.capture(self._core, messages, labels, shared | {"steps": steps})
 
     def remember(
         self,
@@ -185,6 +192,7 @@ class Vault:
         project: str | None = None,
         session: str | None = None,
         turn: str | None = None,
+        branch: str | None = None,
         opening: bool = False,
         horizon_turns: int | None = None,
         visible: Sequence[str] = (),
@@ -199,6 +207,7 @@ class Vault:
         of the session's messages. `opening` lets a session's first prompt have the brief.
         `limit` is a ceiling on the number of memories, beside that on tokens. A `preview` is
         for a person to look at: it is audited as a search, and does not count as given.
+        `branch` is the one being worked on.
         """
         core = self._core
         with core.database.read() as tx:
@@ -214,12 +223,49 @@ class Vault:
             project=project,
             session=checks.label(session, "session"),
             turn=checks.label(turn, "turn"),
+            branch=checks.label(branch or None, "branch"),
             opening=opening,
             horizon_turns=horizon_turns,
             visible=checks.texts(visible, "visible"),
             preview=checks.switch(preview, "preview"),
         )
         return prompts.answer(core, scope, checked)
+
+    def recall_step(
+        self,
+        step: Mapping[str, Any],
+        *,
+        now: datetime | None = None,
+        user: str | None = None,
+        project: str | None = None,
+        session: str | None = None,
+        turn: str | None = None,
+        branch: str | None = None,
+    ) -> Recall:
+        """The block for a tool call: at most 300 tokens, and nearly always nothing.
+
+        It says what was done about an error that was met before, or what was decided, refused or
+        learned about a file. A session is told each thing once.
+
+        Args:
+            step: One step, as `capture` takes them. A malformed one gets nothing.
+            now: The moment, and the zone in which days are shown.
+            user: Whose memories to use; None for the owner's.
+            project: The project that paths are relative to.
+            session: The session that made the call.
+            turn: Its turn, for the audit log.
+            branch: The branch being worked on.
+        """
+        with self._core.database.read() as tx:
+            scope = self._core.scope(tx, user, project)
+        call = reminders.ToolCall(
+            step=step,
+            now=self._moment(now),
+            session=checks.label(session, "session"),
+            turn=checks.label(turn, "turn"),
+            branch=checks.label(branch or None, "branch"),
+        )
+        return reminders.answer(self._core, scope, call)
 
     def mark_compacted(self, session: str, *, user: str | None = None) -> None:
         """Say that a session's model has lost its context, so that recall offers it all again."""

@@ -33,6 +33,7 @@ class Prompt:
     project: str | None
     session: str | None
     turn: str | None
+    branch: str | None
     opening: bool
     horizon_turns: int | None
     visible: Sequence[str]

@@ -157,6 +157,12 @@ def around(tx: Transaction, scope: Scope, thread: int, first: int, last: int) ->
     return select(tx, scope, tail, thread=thread, first=first, last=last)
 
 
+def of_turns(tx: Transaction, scope: Scope, thread: int, turns: Collection[str]) -> list[Stored]:
+    """The messages of these turns of a thread, in order."""
+    tail = "AND m.thread = :thread AND m.turn IN :turns AND m.place IS NOT NULL ORDER BY m.place"
+    return select(tx, scope, tail, thread=thread, turns=turns)
+
+
 def latest(tx: Transaction, scope: Scope, thread: int, limit: int) -> list[Stored]:
     """The last messages of a thread, in order."""
     tail = "AND m.thread = :thread AND m.place IS NOT NULL ORDER BY m.place DESC LIMIT :limit"

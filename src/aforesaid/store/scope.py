@@ -7,6 +7,7 @@ from typing import Any
 from aforesaid.values.identity import label_of, thread_of
 from aforesaid.values.moments import DAY
 from aforesaid.values.policy import Policy, Retention
+from aforesaid.values.trace import file_key
 
 NO_PARTITION = 0
 """The partition of a user who has never written: it matches nothing."""
@@ -24,6 +25,11 @@ _CONDITIONS = {
     "superseded_by": "m.superseded_by = :f_superseded_by",
     "without": "m.id NOT IN :f_without",
     "cites": "m.seq IN (SELECT seq FROM citations WHERE vault = :vault AND cited = :f_cites)",
+    "file": """m.seq IN (
+        SELECT x.seq FROM trace_keys k CROSS JOIN memories r CROSS JOIN memories x
+        WHERE k.vault = :vault AND k.key = :f_file AND r.vault = :vault AND r.seq = k.seq
+          AND x.vault = :vault AND x.thread = r.thread AND (x.seq = r.seq OR x.turn = r.turn
+            OR (r.turn IS NULL AND x.role = 'assistant' AND x.place = r.place + 1)))""",
 }
 # Spelt out, not bound, so that partial indexes apply.
 _SWITCHES = {
@@ -52,7 +58,7 @@ class Scope:
     @property
     def is_narrow(self) -> bool:
         """Whether its filters leave so little that a search should start from them."""
-        return not self.filters.keys().isdisjoint(("session", "since", "kind", "pinned", "cites"))
+        return bool(self.filters.keys() & {"session", "since", "kind", "pinned", "cites", "file"})
 
     def unfiltered(self) -> "Scope":
         """All that the same user has, retired or expired as well."""
@@ -106,6 +112,8 @@ class Scope:
             elif name in _CONDITIONS:
                 clauses.append(_CONDITIONS[name])
                 params[f"f_{name}"] = thread_of(self.user, value) if name == "session" else value
+        if "file" in self.filters:
+            params["f_file"] = file_key(self.filters["file"])
         if self._wants_notes:
             clauses.append("m.kind <> 'message'")
         for number, pair in enumerate(self.filters.get("metadata", {}).items()):

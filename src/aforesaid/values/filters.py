@@ -13,7 +13,8 @@ class Filters(TypedDict, total=False):
     """Keyword arguments that all must hold. An unknown name or an empty value is an error.
 
     `since` is inclusive and `until` is exclusive. A date, or a time without an offset, is read in
-    this machine's zone; a date given as `until` includes that whole day.
+    this machine's zone; a date given as `until` includes that whole day. `file` selects the
+    messages of the turns that read or edited a path, or any file of that name.
     """
 
     kind: Kind | Sequence[Kind] | None
@@ -25,6 +26,7 @@ class Filters(TypedDict, total=False):
     origin: Origin | None
     since: datetime | date | None
     until: datetime | date | None
+    file: str | None
     metadata: Mapping[str, Any] | None
     pinned: bool | None
     reviewed: bool | None

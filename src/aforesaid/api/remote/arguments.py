@@ -21,6 +21,7 @@ from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.filters import Filters
 from aforesaid.values.memory import UNSET, Unset
+from aforesaid.values.trace import step_of
 
 _WHOLE_DAY = ("until", "expires_at")
 _EXTRAS = {"filters": "filter", "changes": "rule"}
@@ -82,7 +83,7 @@ def _single(value: Any, wanted: Any, name: str) -> Any:
         return value
     if name == "metadata":
         return checks.metadata(value)
-    return _record(value, wanted, name)
+    return _step(value) if name in ("step", "steps") else _record(value, wanted, name)
 
 
 def _record(value: Any, wanted: Any, name: str) -> Any:
@@ -111,7 +112,17 @@ def _message(given: Mapping[str, Any]) -> dict[str, Any]:
         message["said_at"] = moments.aware(message["said_at"], "said_at")
     if "metadata" in message:
         message["metadata"] = checks.metadata(message["metadata"])
+    if given.get("branch") is not None:
+        message["branch"] = given["branch"]
+    if given.get("steps") is not None:
+        message["steps"] = list(map(_step, checks.several(given["steps"], "steps")))
     return message
+
+
+def _step(given: object) -> dict[str, str]:
+    """Only what a vault would keep of a step crosses the wire. A malformed one stays malformed."""
+    step = step_of(given)
+    return step.to_json() if step else {}
 
 
 def _is_list(annotation: Any) -> bool:

@@ -108,6 +108,7 @@ OPERATIONS = (
     Operation("remember", "POST", "/notes", WRITE),
     Operation("search", "POST", "/search", READ),
     Operation("recall", "POST", "/recall", READ),
+    Operation("recall_step", "POST", "/recall/step", READ),
     Operation("list", "GET", "/memories", READ),
     Operation("count", "GET", "/count", READ),
     Operation("get", "GET", "/memories/{id}", READ),

@@ -3,16 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from aforesaid.engine.cleaning.text import clean, clean_metadata
+from aforesaid.engine.trace import keeping
 from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.identity import mark_of
 from aforesaid.values.memory import ORIGINS, Origin, Role
+from aforesaid.values.trace import Trace
 
+NO_WORDS = "[tool calls only]"
+_STEPS_ALONE = {"role": "assistant", "origin": "machine"}
 _ROLES: dict[str, Role] = {
     "user": "user",
     "human": "user",
@@ -45,6 +49,12 @@ class Draft:
     own_time: bool
     """Whether `said_at` is this message's own, and not the whole call's."""
     metadata: dict[str, Any]
+    trace: Trace
+
+    @property
+    def is_wordless(self) -> bool:
+        """Whether it only carries steps. It is stored if its turn has no other message."""
+        return self.text == NO_WORDS and self.origin == "machine"
 
 
 def is_machine_written(text: str) -> bool:
@@ -53,27 +63,56 @@ def is_machine_written(text: str) -> bool:
 
 
 def read(
-    messages: Iterable[Mapping[str, Any]], shared: Mapping[str, Any], *, mask: bool
+    messages: Iterable[Mapping[str, Any]],
+    shared: Mapping[str, Any],
+    *,
+    mask: bool,
+    trace: bool = False,
 ) -> tuple[list[Draft], Counter[str]]:
     """The conversation in these messages, and a count of the rest by reason.
 
-    `shared` gives the `turn`, `said_at` and `metadata` of those that have none of their own.
+    `shared` gives the `turn`, `said_at`, `metadata` and `branch` of those that have none of their
+    own, and the `steps` of the last turn. Without `trace`, branches and steps are left out.
     """
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
         raise InvalidInputError('messages must be a list like [{"role": "user", "content": "…"}].')
     drafts: list[Draft] = []
     skipped: Counter[str] = Counter()
+
+    def trace_of(given: Mapping[str, Any]) -> Trace:
+        if not trace:
+            return Trace()
+        branch = given.get("branch") or shared["branch"]
+        found, malformed = keeping.read(branch, given.get("steps"), mask=mask)
+        skipped.update(["malformed step"] * malformed)
+        return found
+
+    def add_steps(done: Trace, labels: Mapping[str, Any]) -> None:
+        if done.steps:
+            drafts.append(
+                _draft("assistant", NO_WORDS, {**labels, **_STEPS_ALONE}, shared, done, mask)
+            )
+
     for number, message in enumerate(messages, 1):
         name = f"Message {number}"
         if not isinstance(message, Mapping) or not {"content", "tool_calls"} & message.keys():
             raise InvalidInputError(f"{name} must be a mapping with a role and content.")
         role = checks.choice(message.get("role"), "role", [*_ROLES, *_NOT_CONVERSATION])
+        done = trace_of(message)
         if role in _NOT_CONVERSATION or _is_tool_step(message):
             skipped["system or tool"] += 1
         elif (text := clean(_text(message["content"], name), name, mask=mask)).strip():
-            drafts.append(_draft(_ROLES[role], text, message, shared, mask))
+            drafts.append(_draft(_ROLES[role], text, message, shared, done, mask))
+            continue
         else:
             skipped["empty"] += 1
+        add_steps(done, message)
+    if drafts:
+        last, done = drafts[-1], trace_of(shared)
+        whole = Trace(last.trace.branch or done.branch, last.trace.steps + done.steps)
+        drafts[-1] = replace(last, trace=whole)
+    else:
+        add_steps(trace_of(shared), {})
     return drafts, skipped
 
 
@@ -98,7 +137,12 @@ def _text(content: object, name: str) -> str:
 
 
 def _draft(
-    role: Role, text: str, message: Mapping[str, Any], shared: Mapping[str, Any], mask: bool
+    role: Role,
+    text: str,
+    message: Mapping[str, Any],
+    shared: Mapping[str, Any],
+    trace: Trace,
+    mask: bool,
 ) -> Draft:
     origin: Origin = "model"
     if role == "user":
@@ -115,4 +159,5 @@ def _draft(
         said_at=None if said_at is None else moments.aware(said_at, "said_at"),
         own_time=bool(message.get("said_at")),
         metadata=clean_metadata(checks.metadata(metadata), mask=mask),
+        trace=trace,
     )

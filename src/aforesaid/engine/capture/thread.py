@@ -7,9 +7,10 @@ from datetime import datetime
 from itertools import count
 
 from aforesaid.engine.capture.align import Held, align
-from aforesaid.engine.capture.drafts import Draft
+from aforesaid.engine.capture.drafts import NO_WORDS, Draft
 from aforesaid.engine.core import Core
 from aforesaid.engine.lifecycle import changes
+from aforesaid.engine.trace import keeping
 from aforesaid.store import memories, threads, versions
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
@@ -52,6 +53,39 @@ class ThreadWriter:
             else:
                 self._request(draft, draft.turn, ordinals[at])
         self._flush()
+
+    def write_traces(self, drafts: Sequence[Draft]) -> None:
+        """Store what was done in each of these turns, once their messages are written."""
+        traced = [draft for draft in drafts if draft.trace]
+        turns = {draft.turn for draft in traced if draft.turn}
+        rows = memories.of_turns(self._tx, self._scope, self._thread, turns) if turns else []
+        firsts = {row.memory.turn: row for row in reversed(rows)}
+        for draft in traced:
+            first = firsts.get(draft.turn) if draft.turn else self._opener(draft)
+            if draft.is_wordless and not first:
+                if draft.turn and keeping.is_turn_erased(self._tx, self._thread, draft.turn):
+                    continue
+                before = len(self.added)
+                self.write([draft])
+                if len(self.added) > before:
+                    first = firsts[draft.turn] = self.added[-1]
+            if first:
+                keeping.add(self._tx, first, draft.trace)
+
+    def _opener(self, draft: Draft) -> Stored | None:
+        """The request of a turn that has no name, or its answer if it had no request."""
+        tx, thread = self._tx, self._thread
+        if draft.is_wordless:
+            slots = threads.last_slots(tx, thread, self._project, 1)
+        else:
+            slots = threads.slots_marked(tx, thread, self._project, [draft.mark])
+        if not slots:
+            return None
+        at = to_micros(draft.said_at)
+        slot = max(slots, key=lambda slot: (slot.said_at == at, slot.place))
+        here = replace(self._scope, projects=(self._project,))
+        rows = memories.around(tx, here, thread, slot.place - 1, slot.place)
+        return rows[0] if slot.role == "assistant" and rows[0].memory.role == "user" else rows[-1]
 
     def withhold(self, drafts: Sequence[Draft]) -> None:
         """Leave tombstones in place of what is new, so that it stays out when it is sent again."""
@@ -139,7 +173,11 @@ class ThreadWriter:
         if draft.mark in known or self._precedes(draft.said_at, to_micros(row.memory.said_at)):
             return self._skip("duplicate")
         row = replace(row, mark=draft.mark)
-        self.updated.append(changes.revise(self._core, self._tx, row, "edited", text=draft.text))
+        origin = draft.origin if row.memory.text == NO_WORDS else row.memory.origin
+        revised = changes.revise(
+            self._core, self._tx, row, "edited", text=draft.text, origin=origin
+        )
+        self.updated.append(revised)
         return None
 
     def _request(self, draft: Draft, turn: str, ordinal: int) -> None:

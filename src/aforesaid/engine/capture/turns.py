@@ -24,21 +24,27 @@ def capture(
     with core.database.read() as tx:
         scope = core.scope(tx, labels.user)
         excluded = changes.is_excluded(tx, scope, labels.project)
-    run, skipped = drafts.read(messages, shared, mask=scope.policy.mask_secrets)
+    mask = scope.policy.mask_secrets
+    run, skipped = drafts.read(messages, shared, mask=mask, trace=core.settings.trace)
     allowed, paused = ([], []) if excluded else _split_by_pauses(core, scope.policy, run)
     skipped["excluded" if excluded else "paused"] += len(run) - len(allowed)
     # A message with no time of its own may come again after the pause, in its thread or turn.
-    withheld = [draft for draft in paused if not draft.own_time and (labels.session or draft.turn)]
+    withheld = [
+        draft
+        for draft in paused
+        if not (draft.own_time or draft.is_wordless) and (labels.session or draft.turn)
+    ]
     if not (allowed or withheld):
         return Captured(skipped=dict(+skipped))
 
     with core.writing(labels.user) as tx:
         scope = core.scope(tx, labels.user)
         writer = ThreadWriter(core, tx, scope, changes.blank(core, tx, scope, labels))
-        writer.write(allowed)
+        writer.write([draft for draft in allowed if not draft.is_wordless])
         if withheld:
             writer.withhold(withheld)
-        if writer.skipped["erased"]:  # A retry must not bring an erased user's id back either.
+        writer.write_traces(allowed)
+        if not writer.added:  # A retry must not bring an erased user's id back either.
             partitions.drop_if_empty(tx, scope.partition)
         changes.announce(core, tx, scope, writer.added)
         notes = writing.standing(core, tx, scope, writer.added)

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, get_args
 
 from aforesaid.engine.core import Core
-from aforesaid.store import memories, partitions, properties, threads, versions
+from aforesaid.store import memories, partitions, properties, threads, traces, versions
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
@@ -85,12 +85,17 @@ def _records(core: Core, scopes: list[Scope], *, whole: bool) -> Iterator[dict[s
 def _memory_record(tx: Transaction, row: Stored) -> dict[str, Any]:
     memory = row.memory
     history = versions.history(tx, row.seq, memory) if memory.version > 1 else []
+    done = [
+        {"branch": found.trace.branch, "steps": [step.to_json() for step in found.trace.steps]}
+        for found in traces.by_seq(tx, [row.seq])
+    ]
     return {
         "type": "memory",
         **asdict(memory),
         "place": row.place,
         "ordinal": row.ordinal,
         "versions": [asdict(version) for version in history],
+        **(done[0] if done else {}),
     }
 
 

@@ -6,12 +6,14 @@ from datetime import datetime
 from typing import Any, get_args
 
 from aforesaid.engine.cleaning.text import clean, clean_metadata
+from aforesaid.engine.trace import keeping
 from aforesaid.store.memories import Stored
 from aforesaid.store.threads import Tombstone
 from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.identity import ID_LENGTH, is_id, mark_of, thread_of
 from aforesaid.values.memory import KINDS, ORIGINS, Change, Memory, Role, Version
+from aforesaid.values.trace import Trace
 
 _LABELS = ("user", "project", "session", "source", "agent", "author", "speaker", "turn", "key")
 _MOST = 2**31 - 1
@@ -19,10 +21,11 @@ _MOST = 2**31 - 1
 
 @dataclass(frozen=True, slots=True)
 class Exported:
-    """A memory with its earlier versions."""
+    """A memory with its earlier versions, and its turn's trace if it is the first message."""
 
     row: Stored
     versions: list[Version]
+    trace: Trace
 
 
 def memory(record: Mapping[str, Any], *, mask: bool) -> Exported:
@@ -61,7 +64,10 @@ def memory(record: Mapping[str, Any], *, mask: bool) -> Exported:
         place=checks.number(record["place"], "place", most=_MOST) if kind == "message" else None,
         ordinal=checks.number(record["ordinal"], "ordinal", most=_MOST),
     )
-    return Exported(row, history)
+    trace, malformed = keeping.read(record.get("branch"), record.get("steps"), mask=mask)
+    if malformed or (trace and kind != "message"):
+        raise InvalidInputError("its steps are not those of a turn")
+    return Exported(row, history, trace)
 
 
 def tombstone(record: Mapping[str, Any], user_tag: str) -> Tombstone:

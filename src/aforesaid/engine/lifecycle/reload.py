@@ -11,6 +11,7 @@ from aforesaid.engine.core import Core
 from aforesaid.engine.index import indexing
 from aforesaid.engine.lifecycle import changes, records, rules, upkeep
 from aforesaid.engine.lifecycle.export import FORMAT_NAME, FORMAT_VERSION
+from aforesaid.engine.trace import keeping
 from aforesaid.store import memories, partitions, properties, threads, versions
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
@@ -158,6 +159,10 @@ class _Loader:
                 rows.append(memories.insert(tx, scope.partition, row))
                 versions.save(tx, rows[-1].seq, item.versions)
                 held.add(memory.id)
+        if self._core.settings.trace:
+            done = {item.row.memory.id: item.trace for item in batch if item.trace}
+            for row in memories.by_id(tx, scope, done.keys()):
+                keeping.add(tx, row, done[row.memory.id])
         if rows:
             indexing.index(tx, scope.partition, rows)
             self._core.record(tx, "imported", scope.user, [row.memory.id for row in rows])

@@ -11,7 +11,8 @@ from aforesaid.engine.cleaning.text import clean_metadata
 from aforesaid.engine.core import Core
 from aforesaid.engine.index import indexing
 from aforesaid.engine.lifecycle import changes, erase
-from aforesaid.store import erasure, memories, partitions, properties, versions
+from aforesaid.engine.trace import keeping
+from aforesaid.store import erasure, memories, partitions, properties, traces, versions
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
@@ -52,6 +53,8 @@ def _rebuild(core: Core, token: str) -> int:
     def index_missing(tx: Transaction, scope: Scope, rows: list[Stored]) -> int:
         missing = memories.unindexed(tx, [row.seq for row in rows])
         indexing.index(tx, scope.partition, [row for row in rows if row.seq in missing])
+        for found in traces.by_seq(tx, missing):
+            keeping.save(tx, found.seq, found.trace)
         return len(rows)
 
     count = _walk(core, index_missing)
@@ -64,7 +67,8 @@ def scrub(core: Core) -> int:
     """Mask secrets in place, in every version, and leave no byte of them."""
 
     def mask_rows(tx: Transaction, scope: Scope, rows: list[Stored]) -> int:
-        ids = [row.memory.id for row in rows if _scrub(tx, row)]
+        traced = _scrub_traces(tx, rows)
+        ids = [row.memory.id for row in rows if _scrub(tx, row) or row.seq in traced]
         if ids:
             erasure.drop_copies(tx, ids)
             core.record(tx, "scrubbed", scope.user, ids)
@@ -143,6 +147,15 @@ def _scrub(tx: Transaction, row: Stored) -> bool:
         versions.save(tx, row.seq, masked)
     changes.overwrite(tx, replace(row, memory=new, mark=mark_of(old.role, masked[0].text)), old)
     return True
+
+
+def _scrub_traces(tx: Transaction, rows: list[Stored]) -> set[int]:
+    changed = set()
+    for found in traces.by_seq(tx, [row.seq for row in rows]):
+        if (masked := keeping.cleaned(found.trace)) != found.trace:
+            keeping.save(tx, found.seq, masked)
+            changed.add(found.seq)
+    return changed
 
 
 def _masked(value: _Worded) -> _Worded:
