@@ -8,7 +8,7 @@ from typing import Any
 from aforesaid.api.vault import Vault
 from aforesaid.values.memory import Memory
 
-_PAGE = 500
+_PAGE = 500  # Most folders then take one request to a server.
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,7 +38,7 @@ _Namespace: TypeAlias = tuple[str, ...]
 _SOURCE = "langgraph"
 _ESCAPES = str.maketrans({"%": "%25", "/": "%2F", ":": "%3A", "\0": "%00"})
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
-_RANKED_FOR_A_FILTER = 1000
+_RANKED_FOR_A_FILTER = 1000  # A filter runs after ranking, and may drop most hits.
 
 
 class VaultStore(BaseStore):

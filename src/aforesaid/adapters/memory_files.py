@@ -11,9 +11,9 @@ from aforesaid.values.errors import AccessDeniedError, InvalidInputError, NotFou
 from aforesaid.values.memory import Memory
 
 ROOT = "/memories"
-_VIEW_CHARS = 16_000
+_VIEW_CHARS = 16_000  # About 4,000 tokens. The model asks for a range to see more.
 _FOLDER_SIZE = "4K"
-_LINES_NAMED = 50
+_LINES_NAMED = 50  # Keeps the error short when the text is on every line.
 
 
 class MemoryFiles:

@@ -12,7 +12,7 @@ import click
 from aforesaid.cli.output import counted, printable, say
 from aforesaid.values.memory import Memory
 
-_PREVIEW_CHARACTERS = 240
+_PREVIEW_CHARACTERS = 240  # Three lines of a terminal.
 _INDENT = "  "
 
 

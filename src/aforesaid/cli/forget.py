@@ -11,7 +11,7 @@ from aforesaid.cli.selection import Scope, with_existing_vault, with_filters, wi
 from aforesaid.values.memory import UNSET
 from aforesaid.values.reports import Erasure, ForgetPreview
 
-_SHOWN = 10
+_SHOWN = 10  # Fits on one screen with the question.
 
 
 @click.command()

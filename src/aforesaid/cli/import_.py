@@ -16,8 +16,8 @@ from aforesaid.cli import options, output
 from aforesaid.cli.output import counted
 from aforesaid.importers import Import, Options, Summary
 
-_SHOWN_WARNINGS = 20
-_SHOWN_USERS = 5
+_SHOWN_WARNINGS = 20  # One screen; --json gives more.
+_SHOWN_USERS = 5  # One line.
 
 
 def _known_encoding(

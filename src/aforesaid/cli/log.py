@@ -10,8 +10,8 @@ from aforesaid.cli.selection import limit_option, with_existing_vault
 from aforesaid.values.memory import SHORT_ID_LENGTH
 from aforesaid.values.reports import Action, AuditEntry, Injection
 
-_SHOWN_IDS = 4
-_SHOWN_SIGNALS = 5
+_SHOWN_IDS = 4  # One line.
+_SHOWN_SIGNALS = 5  # One line.
 
 
 @click.command()

@@ -28,9 +28,9 @@ from aforesaid.home.failures import Failure
 from aforesaid.values import moments
 from aforesaid.values.errors import AforesaidError
 
-_SHOWN_FAILURES = 5
-_LISTED_FAILURES = 20
-_LEAST_FREE_BYTES = 10_000_000
+_SHOWN_FAILURES = 5  # Keeps the report to one screen.
+_LISTED_FAILURES = 20  # With --json, where there is no screen to fit.
+_LEAST_FREE_BYTES = 10_000_000  # About what SQLite's write-ahead log may need.
 _CLOCK_SLACK = timedelta(minutes=10)
 _UNITS_S = {"day": 86_400, "hour": 3_600, "minute": 60}
 

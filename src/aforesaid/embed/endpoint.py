@@ -10,6 +10,7 @@ from aforesaid.embed.unit import unit
 from aforesaid.values.errors import UnavailableError
 
 _QUERY_TIMEOUT_S, _BATCH_TIMEOUT_S = 5.0, 120.0
+"""A prompt waits for a query, but nobody for a batch."""
 
 
 class EndpointEmbedder:

@@ -170,5 +170,5 @@ def _rotary(g: _Graph, theta: float) -> Callable[[str], str]:
     )
 
 
-_BLOCK = 64
+_BLOCK = 64  # Weights that share a scale: fewer are more exact, and make a larger file.
 _ARCHITECTURES = {"bert": _bert, "modernbert": _modern_bert}

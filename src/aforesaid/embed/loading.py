@@ -15,7 +15,7 @@ from aforesaid.values.errors import InvalidInputError, UnavailableError
 
 RETRY_AFTER_S = 30.0
 """How long a model that failed is left alone, so that every prompt does not wait for it."""
-_EXIT_PATIENCE_S = 10
+_EXIT_PATIENCE_S = 10  # Enough to load a model from disk, and no wait for a download.
 
 
 @dataclass(slots=True)

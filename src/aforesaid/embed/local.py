@@ -15,7 +15,7 @@ from aforesaid.embed.unit import unit
 from aforesaid.values import extras
 from aforesaid.values.errors import UnavailableError
 
-MAX_TOKENS = 256
+MAX_TOKENS = 256  # Holds a passage, and bounds the time of one long text.
 _WEIGHTS = (
     "onnx/model_quantized.onnx",
     "model_quantized.onnx",
@@ -23,7 +23,7 @@ _WEIGHTS = (
     "model.onnx",
     "model.safetensors",
 )
-_LARGEST_ENGLISH_VOCABULARY = 60_000
+_LARGEST_ENGLISH_VOCABULARY = 60_000  # English ones have 30-50,000 tokens, others 100,000 up.
 _FIRST_UNSPACED_SCRIPT = "\u0e00"
 
 

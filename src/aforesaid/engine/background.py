@@ -16,8 +16,8 @@ from aforesaid.store.database import Transaction
 from aforesaid.values.errors import AforesaidError
 from aforesaid.values.moments import SECOND, to_micros
 
-_IDLE_S = 15
-_EMBED_STEP = 64
+_IDLE_S = 15  # How soon another process's writes are noticed. Our own wake the worker.
+_EMBED_STEP = 64  # Short steps let other jobs run, and a vault close, in between.
 
 log = logging.getLogger("aforesaid")
 

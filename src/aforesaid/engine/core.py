@@ -19,7 +19,7 @@ from aforesaid.values.identity import SHORTEST_ID, tag_of
 from aforesaid.values.memory import Memory
 from aforesaid.values.reports import Action
 
-_MAX_BACKLOG = 10_000
+_MAX_BACKLOG = 10_000  # Bounds memory while the database takes no writes.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

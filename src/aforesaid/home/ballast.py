@@ -10,7 +10,7 @@ from typing import TypeVar
 
 SIZE_BYTES = 4 << 20  # About a thousand turns of one disk block each.
 _LEAST_FREE_BYTES = 8 * SIZE_BYTES  # With less, the ballast would itself help to fill the disk.
-_BLOCK_BYTES = 4096
+_BLOCK_BYTES = 4096  # Common file systems give out space in these.
 
 _Result = TypeVar("_Result")
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from aforesaid.home import ballast, paths
 from aforesaid.values.errors import AforesaidError
 
-_ROTATE_AT_BYTES = 64 * 1024
-_MAX_CAUSE_LENGTH = 500
+_ROTATE_AT_BYTES = 64 * 1024  # Some hundreds of failures. Two files of it fit in the ballast.
+_MAX_CAUSE_LENGTH = 500  # Holds a message of ours with a long path in it.
 
 
 @dataclass(frozen=True, slots=True)

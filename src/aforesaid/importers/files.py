@@ -18,10 +18,10 @@ import zstandard
 
 from aforesaid.values.errors import InvalidInputError, TooLargeError
 
-MAX_ZIP_DEPTH = 3
-MAX_ZIP_ENTRIES = 200_000
+MAX_ZIP_DEPTH = 3  # Exports nest zips, but a zip that holds itself must end.
+MAX_ZIP_ENTRIES = 200_000  # With the next, above years of history, and a stop to zip bombs.
 MAX_UNPACKED_BYTES = 20 << 30
-HEAD_BYTES = 1 << 18
+HEAD_BYTES = 1 << 18  # Enough to tell a file's encoding and layout by.
 
 TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".org")
 DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")

@@ -15,8 +15,8 @@ from aforesaid.importers.record import Record
 from aforesaid.importers.times import DateOrder
 from aforesaid.values.errors import InvalidInputError
 
-MAX_RECORD_CHARS = 32 << 20
-MAX_BROKEN_RECORDS = 1000
+MAX_RECORD_CHARS = 32 << 20  # Above one long conversation, and bounds memory.
+MAX_BROKEN_RECORDS = 1000  # By then it is not a damaged file but another kind of file.
 
 _CHUNK_CHARS = 1 << 16
 _LONGEST_TOKEN = 16  # A number, literal or escape that the end of the buffer may have cut.

@@ -18,7 +18,7 @@ from aforesaid.importers.record import Record
 from aforesaid.values.checks import MAX_TEXT_BYTES
 from aforesaid.values.errors import InvalidInputError, TooLargeError
 
-_MAX_RECORDS_TRIED = 1000
+_MAX_RECORDS_TRIED = 1000  # Gets past a history's preamble, without reading a foreign file whole.
 _MAX_BYTES_TRIED = 16 << 20
 _STARTS_AS_JSON = re.compile(r'[\s\ufeff]*(\[\s*)?\{\s*"')
 _STARTS_AS_OUR_MARKDOWN = re.compile(r"# Memories\n\n## .+\n\n\*\*.+ · `\w{16}`")

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from aforesaid.engine.cleaning.secrets import mask
 
-MAX_LISTED = 100
-_MAX_REASON_CHARS = 500
+MAX_LISTED = 100  # More than a person reads, and bounds memory on a bad archive.
+_MAX_REASON_CHARS = 500  # A reason may quote the file.
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ DateOrder: TypeAlias = Literal["dmy", "mdy"]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MAX_SECONDS = 1e11  # The year 5138. As milliseconds it is 1973, so the units cannot be confused.
-_MAX_LENGTH = 100
+_MAX_LENGTH = 100  # No date is longer, and parsing long text is slow.
 _DEFAULTS = (datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-03"))
 _UNIX_TIME = re.compile(r"\d{9,19}(\.\d+)?")
 _COMPACT_TIME = re.compile(r"(19|20)\d{12}")

@@ -18,7 +18,7 @@ from aforesaid.values.reports import Captured
 
 # Each batch is one transaction, short enough that a hook's write hardly waits for it.
 _BATCH_MESSAGES = 200
-_BATCH_CHARS = 1 << 19
+_BATCH_CHARS = 1 << 19  # Holds the write lock briefly, however long the messages are.
 
 
 @dataclass(slots=True)

@@ -12,7 +12,7 @@ from aforesaid.home import failures
 from aforesaid.server.responses import refusal
 
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
-_CLIENT_LEFT = 499
+_CLIENT_LEFT = 499  # nginx's status for it.
 
 log = logging.getLogger("aforesaid.server")
 

@@ -24,7 +24,7 @@ SOURCE = "api"
 MAX_UPLOAD_LINES = 10_000
 
 _DENSITIES = {"low": 0.5, "default": 1, "high": 2, "xhigh": 4}
-_TOKEN_SAMPLE = 200
+_TOKEN_SAMPLE = 200  # Enough for an estimate, without reading the whole vault.
 _NOTHING_SHARED = dict.fromkeys(("turn", "said_at", "metadata"))
 
 

@@ -17,6 +17,7 @@ from aforesaid.server.routing import Caller, keyed_router, needs
 from aforesaid.values.errors import AccessDeniedError
 
 _BUCKETS_S = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+"""From a look-up to a model's long reply."""
 
 
 class _Exposition(Response):

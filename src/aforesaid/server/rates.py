@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from aforesaid.api.remote.codes import RateLimitError
 
-_MAX_CALLERS = 50_000
+_MAX_CALLERS = 50_000  # Bounds memory to a few megabytes when addresses keep changing.
 
 
 class RateLimit:

@@ -14,7 +14,7 @@ from aforesaid.home import staging
 from aforesaid.values.errors import InvalidInputError, StorageError, TooLargeError
 
 _CHUNK_BYTES = 1 << 16
-_MAX_LINE_BYTES = 64 << 20
+_MAX_LINE_BYTES = 64 << 20  # One line holds a memory with all its versions.
 
 
 def lines_response(lines: Iterable[str], media_type: str, *, holding: object) -> StreamingResponse:

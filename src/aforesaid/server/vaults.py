@@ -26,7 +26,7 @@ from aforesaid.server.config import Config
 from aforesaid.values import checks
 from aforesaid.values.errors import UnavailableError
 
-_ROUND_EVERY_S = 3600
+_ROUND_EVERY_S = 3600  # Retention is counted in days, so hourly is soon enough.
 _PATIENCE_S = 20
 """A step that takes longer at shutdown is abandoned, and done again as after a crash."""
 _NO_MODEL = "The embedding model is out of reach. The server's log says why."

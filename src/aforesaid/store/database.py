@@ -13,7 +13,7 @@ from aforesaid.store.scope import Scope
 from aforesaid.values.passage import Passage
 
 Row: TypeAlias = tuple[Any, ...]
-STREAM_ROWS = 2000
+STREAM_ROWS = 2000  # Few round trips, with little held in memory.
 COMPANIONS = ("-wal", "-shm", "-journal")
 """The suffixes of the files that belong beside a vault's own."""
 

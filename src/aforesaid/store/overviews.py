@@ -8,9 +8,9 @@ from aforesaid.store.scope import Scope
 from aforesaid.values.moments import DAY, SECOND, from_micros
 from aforesaid.values.reports import Activity, Session, Tally
 
-_OPENING_LENGTH = 200
-_LONG_SESSION = 150
-_DEEPEST = 50_000
+_OPENING_LENGTH = 200  # Enough for a session's title in a list.
+_LONG_SESSION = 150  # Messages. Few have more, so reading this far back usually fills a page.
+_DEEPEST = 50_000  # Bounds that reading for a late page.
 
 
 def sessions(tx: Transaction, scope: Scope, limit: int, offset: int) -> list[Session]:

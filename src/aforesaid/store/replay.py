@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from aforesaid.store.database import Transaction
 from aforesaid.values.identity import ID_LENGTH
 
-_PRUNED_AT_ONCE = 200
-_RANGES_AT_ONCE = 100
+_PRUNED_AT_ONCE = 200  # A request does the pruning, so it must be brief.
+_RANGES_AT_ONCE = 100  # Far below SQLite's limit on the depth of an expression.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,9 +3,9 @@
 from aforesaid.tools.tool import Reach, Reply
 from aforesaid.values.memory import Memory
 
-_TITLE_CHARS = 80
-_EXCERPT_CHARS = 800
-_REASON_CHARS = 2000
+_TITLE_CHARS = 80  # One line.
+_EXCERPT_CHARS = 800  # About 200 tokens a result. `fetch` gives the rest.
+_REASON_CHARS = 2000  # Whole as a rule, yet one reason cannot fill the model's context.
 
 
 def citation(reach: Reach, memory: Memory) -> Reply:

@@ -13,7 +13,7 @@ from aforesaid.values.memory import NOTE_KINDS, NoteKind
 
 # About 5,000 tokens. Hosts cut or refuse a tool's result at a few times that.
 _PAGE_CHARS = 20_000
-_MAX_CITED = 10
+_MAX_CITED = 10  # A note may cite a thousand, which would fill the model's context.
 
 
 class Search(Tool):

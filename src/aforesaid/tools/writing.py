@@ -10,7 +10,7 @@ from aforesaid.tools.tool import Id, Reach, Reply, Tool
 from aforesaid.values.errors import AccessDeniedError, InvalidInputError
 from aforesaid.values.memory import Memory, NoteKind
 
-_DUPLICATE_CANDIDATES = 5
+_DUPLICATE_CANDIDATES = 5  # The same text ranks at the top.
 
 _Text = Annotated[
     str, Field(description="A sentence or two that can be understood without this conversation.")

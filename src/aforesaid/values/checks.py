@@ -11,11 +11,11 @@ from aforesaid.values.errors import InvalidInputError, TooLargeError
 from aforesaid.values.filters import Filters, State
 from aforesaid.values.memory import KINDS, ORIGINS, Role
 
-MAX_TEXT_BYTES = 2 << 20
-MAX_LABEL_LENGTH = 1024
-MAX_METADATA_BYTES = 64 << 10
-MAX_METADATA_DEPTH = 32
-MAX_PAGE = 100_000
+MAX_TEXT_BYTES = 2 << 20  # About 500,000 tokens, more than most models take in.
+MAX_LABEL_LENGTH = 1024  # Holds a long path or URL.
+MAX_METADATA_BYTES = 64 << 10  # It is returned with every result, so it stays small.
+MAX_METADATA_DEPTH = 32  # Above real use, and far below Python's recursion limit.
+MAX_PAGE = 100_000  # A page is held in memory whole.
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _CHOICES = {"role": get_args(Role), "origin": ORIGINS, "state": get_args(State)}

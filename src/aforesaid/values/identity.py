@@ -6,8 +6,8 @@ import os
 from hashlib import blake2b
 
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"  # Crockford's: no i, l, o or u to misread
-ID_LENGTH = 16
-SHORTEST_ID = 6
+ID_LENGTH = 16  # 80 bits, so ids do not collide. Stored ids depend on it.
+SHORTEST_ID = 6  # 30 bits, so a typing slip seldom names another memory.
 
 
 def _digest(parts: tuple[object, ...], size: int) -> int:

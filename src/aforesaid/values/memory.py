@@ -15,7 +15,7 @@ NOTE_KINDS: tuple[NoteKind, ...] = get_args(NoteKind)
 KINDS: tuple[Kind, ...] = get_args(Kind)
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 
-SHORT_ID_LENGTH = 8
+SHORT_ID_LENGTH = 8  # 40 bits: few tokens in a block, and seldom ambiguous.
 
 
 class Unset(Enum):

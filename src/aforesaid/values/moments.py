@@ -5,7 +5,7 @@ from typing import overload
 
 from aforesaid.values.errors import InvalidInputError
 
-SECOND = 1_000_000
+SECOND = 1_000_000  # Times are stored in microseconds.
 DAY = 86_400 * SECOND
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

@@ -8,7 +8,7 @@ from typing import Self
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.memory import KINDS, Kind
 
-_MAX_DAYS = 36_500
+_MAX_DAYS = 36_500  # A century, so that date arithmetic cannot overflow.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

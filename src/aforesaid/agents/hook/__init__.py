@@ -12,8 +12,8 @@ import time
 from aforesaid.agents.link import address, wire
 from aforesaid.values import locations
 
-DEFAULT_DEADLINE_S = 1.5
-MAX_EVENT_BYTES = 16 * 1024 * 1024
+DEFAULT_DEADLINE_S = 1.5  # Time for a hook without a server, yet a short wait for a person.
+MAX_EVENT_BYTES = 16 * 1024 * 1024  # Well above the largest message that a vault takes.
 
 _SERVER_SHARE = 0.8  # Of the deadline. The rest is for spooling the turn if the server is mute.
 _REST_S = 60.0  # How long hooks leave a mute server alone, unless it is replaced sooner.

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from aforesaid.agents.hosts.payload import Json
 
-_CHUNK_BYTES = 256 * 1024
-_MAX_BYTES = 16 * 1024 * 1024
+_CHUNK_BYTES = 256 * 1024  # One read usually holds the last turn.
+_MAX_BYTES = 16 * 1024 * 1024  # What a hook can read well within its deadline.
 
 
 def newest_records(path: str, *, containing: bytes) -> Iterator[Json]:

@@ -26,8 +26,8 @@ START_LOCK = "start.lock"
 _PER_CALLER_VARIABLES = [
     f"AFORESAID_{name}" for name in ("VAULT", "KEY", "BRIEF", "BUDGET_TOKENS", "EXCLUDED_FOLDERS")
 ]
-_GRACE_S = 15.0
-_ANSWER_S = 5.0
+_GRACE_S = 15.0  # Lets a stopping server finish its captures before it is killed.
+_ANSWER_S = 5.0  # A server that is merely busy answers within this.
 
 
 def find() -> Address | None:

@@ -19,8 +19,8 @@ from aforesaid.values.errors import (
     UnavailableError,
 )
 
-_CONNECT_TIMEOUT_S = 5.0
-_RATE_LIMIT_WAITS_S = (0.2, 1.0, 2.0)
+_CONNECT_TIMEOUT_S = 5.0  # Allows for a lost packet or two; a dead host still fails soon.
+_RATE_LIMIT_WAITS_S = (0.2, 1.0, 2.0)  # Outlasts a burst, and gives up in about 3 s.
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 

@@ -14,8 +14,8 @@ from aforesaid.engine.capture.drafts import Draft
 from aforesaid.values.identity import hash63, hint_of
 from aforesaid.values.moments import SECOND, to_micros
 
-_TELLING_LENGTH = 80
-_TELLING_MESSAGES = 6
+_TELLING_LENGTH = 80  # Characters. Less, such as "ok" and "thanks", repeats by chance.
+_TELLING_MESSAGES = 6  # So many in the same order are no chance, however short.
 # A transcript and a hook date the same message a little differently.
 _SAME_MOMENT = range(-600 * SECOND, 2 * SECOND)
 

@@ -9,7 +9,7 @@ from aforesaid.engine.lifecycle import erase
 from aforesaid.store import audit, memories, partitions, properties, threads, transfer
 from aforesaid.store.database import Database, Transaction
 
-_BATCH = 1000
+_BATCH = 1000  # Audit entries are small, and a whole log may not fit in memory.
 
 
 def backup(core: Core, target: Path) -> None:

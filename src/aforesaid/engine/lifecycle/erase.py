@@ -24,8 +24,8 @@ from aforesaid.values.policy import Retention
 from aforesaid.values.reports import Erasure, ForgetPreview
 
 _PENDING = "erasure_pending"
-_BATCH = 500
-_SAMPLE = 50
+_BATCH = 500  # Keeps a statement's list of values far below the databases' limits.
+_SAMPLE = 50  # Enough for a person to recognise what was selected.
 _LONGEST_TURN = 3600 * SECOND
 _Due = dict[Retention | None, list[int]]
 """Rows by the rule that they have outlived, or under None by their own expiry."""

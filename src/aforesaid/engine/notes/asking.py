@@ -25,8 +25,8 @@ from aforesaid.values.identity import mark_of
 from aforesaid.values.memory import NOTE_KINDS, Memory
 from aforesaid.values.moments import DAY, to_micros
 
-_ATTEMPTS = 3
-_METER_DAYS = 30
+_ATTEMPTS = 3  # One bad reply may be chance, but endless retries would use up the day's calls.
+_METER_DAYS = 30  # About one of the provider's bills.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

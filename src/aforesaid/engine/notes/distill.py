@@ -21,9 +21,9 @@ from aforesaid.values.moments import DAY, SECOND, to_micros
 _KINDS: tuple[NoteKind, ...] = ("fact", "preference", "decision")
 # With the known notes and a reply, a batch fits the 4,096 tokens that local servers default to.
 _BATCH_CHARACTERS = 6000
-_BATCH_MESSAGES = 40
-_KNOWN_NOTES = 8
-_SMALL_TALK_BYTES = 16
+_BATCH_MESSAGES = 40  # Some 20 turns: context enough, and few calls.
+_KNOWN_NOTES = 8  # Shows the model what it may supersede, at little cost in tokens.
+_SMALL_TALK_BYTES = 16  # "ok" and "thanks" are not worth a call.
 _QUIET = 300 * SECOND
 _REST_AFTER_FAILURE = 900 * SECOND
 

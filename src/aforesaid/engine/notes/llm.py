@@ -12,7 +12,7 @@ from aforesaid.values.errors import InvalidInputError, UnavailableError
 
 _DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 _ANTHROPIC_VERSION = "2026-10-21"
-_CONNECT_S = 10
+_CONNECT_S = 10  # A reply may take minutes, but a wrong address should fail soon.
 
 
 class NotReachedError(UnavailableError):

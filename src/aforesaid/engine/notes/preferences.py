@@ -12,8 +12,8 @@ from typing import Literal
 
 from aforesaid.engine.notes.sentences import own_sentences
 
-_MOST_CHARACTERS = 400
-_MOST_NOTES = 10
+_MOST_CHARACTERS = 400  # A longer sentence is more likely pasted than meant as a rule.
+_MOST_NOTES = 10  # Keeps one pasted style guide from flooding the notes.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -14,9 +14,9 @@ from aforesaid.engine.index.analyser import terms
 from aforesaid.values.errors import UnavailableError
 from aforesaid.values.memory import Memory, NoteKind
 
-MOST_NOTES = 8
-_MOST_NOTE_CHARACTERS = 600
-_MOST_SHOWN_CHARACTERS = 2000
+MOST_NOTES = 8  # Makes the model choose, and bounds what one bad reply can add.
+_MOST_NOTE_CHARACTERS = 600  # About one passage, so that recall can quote a note whole.
+_MOST_SHOWN_CHARACTERS = 2000  # About 500 tokens, so that one pasted log cannot fill a call.
 # Low enough for a paraphrase or a lesson's advice, so it stops only what is unrelated.
 _LEAST_SHARED = 0.2
 

@@ -16,9 +16,9 @@ from aforesaid.values.memory import NOTE_KINDS, Memory, NoteKind
 from aforesaid.values.moments import to_micros
 
 _KINDS: tuple[NoteKind, ...] = ("lesson", "reflection")
-_LOOK_BACK = 5000
-_SOURCE_CHARACTERS = 6000
-_KNOWN_NOTES = 8
+_LOOK_BACK = 5000  # Bounds the reading in a large vault.
+_SOURCE_CHARACTERS = 6000  # About 1,500 tokens, which suits a small local model too.
+_KNOWN_NOTES = 8  # Shows the model what not to repeat, at little cost in tokens.
 
 _INSTRUCTIONS = """\
 You help an assistant learn from experience. SOURCES are notes about one project, some with the \

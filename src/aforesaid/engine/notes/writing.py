@@ -17,7 +17,7 @@ from aforesaid.values.errors import InvalidInputError, NotFoundError
 from aforesaid.values.identity import derived_id, mark_of, random_id
 from aforesaid.values.memory import NOTE_KINDS, ORIGINS, Memory, NoteKind, Origin
 
-_MAX_CITATIONS = 1000
+_MAX_CITATIONS = 1000  # Far above real use; each is looked up under the write lock.
 # Personal chats stay out of work prompts, so even a preference from these keeps its project.
 _CHAT_EXPORTS = ("chatgpt", "claude-ai")
 

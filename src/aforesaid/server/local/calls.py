@@ -18,7 +18,7 @@ from aforesaid.home.spool import Entry, Spool
 from aforesaid.values import locations
 from aforesaid.values.errors import AforesaidError, InvalidInputError, UnavailableError
 
-_RECALL_SHARE = 0.6
+_RECALL_SHARE = 0.6  # Leaves time to store the prompt afterwards.
 _CAPTURE_SHARE = 0.7  # Both count from the start of the call. The hook hangs up at 0.8.
 _RETRY_AFTER_S = 15.0  # So that a vault that is down slows one prompt, and not each.
 _TOO_SLOW = "The vault was too slow, so a prompt had no memory."

@@ -25,7 +25,7 @@ from aforesaid.server.local.calls import Calls, open_for_serving
 from aforesaid.values import locations
 from aforesaid.values.errors import AforesaidError
 
-_ROUND_S = 0.5
+_ROUND_S = 0.5  # How soon a spooled turn or a changed setting is noticed.
 _MODEL_WAIT_S = 10.0  # Enough to load it. During a download we serve by keywords.
 _MAX_SOCKET_PATH_BYTES = 100  # The kernel's limit is 104 on macOS and 108 on Linux.
 

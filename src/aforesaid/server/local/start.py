@@ -11,7 +11,7 @@ from aforesaid.agents.link import address, control, wire
 from aforesaid.agents.link.address import UNRESPONSIVE_MARK
 from aforesaid.home import failures
 
-_PATIENCE_S = 6.0
+_PATIENCE_S = 6.0  # A server that is merely busy answers within this.
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from mcp.types import JSONRPCNotification, JSONRPCRequest
 from aforesaid.server.mcp.protocol import Context, create_server
 from aforesaid.tools import Toolbox
 
-_PARTING_S = 120
+_PARTING_S = 120  # As long as a call to a remote vault may take.
 
 
 def serve(open_toolbox: Callable[[], Toolbox], *, read_only: bool) -> None:

@@ -16,7 +16,7 @@ from aforesaid.values.errors import InvalidInputError, NotFoundError
 from aforesaid.values.memory import Memory
 
 SOURCE = "mem0"
-_PAGE_SIZE, _TOP_K = 100, 10
+_PAGE_SIZE, _TOP_K = 100, 10  # For clients that name no size.
 
 Json = dict[str, Any]
 Attached = Annotated[Account, Query()]

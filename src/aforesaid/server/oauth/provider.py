@@ -27,7 +27,7 @@ from aforesaid.server.oauth import redirects
 from aforesaid.server.oauth.discovery import READ, WRITE, is_read_only, scopes
 from aforesaid.store.oauth import Client, Token, TokenKind
 
-_MAX_NAME_LENGTH = 80
+_MAX_NAME_LENGTH = 80  # One line of the consent page.
 
 
 class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken, AccessToken]):

@@ -7,8 +7,8 @@ from pydantic import AnyUrl
 from aforesaid.server.oauth.discovery import is_loopback
 from aforesaid.store.oauth import Client
 
-MAX_URIS = 20
-MAX_URI_LENGTH = 2000
+MAX_URIS = 20  # Anyone may register, so what is stored is bounded. Real clients need a few.
+MAX_URI_LENGTH = 2000  # About the longest that every browser follows.
 
 # Any other scheme is taken to be that of an installed application, such as cursor://.
 _BROWSER_SCHEMES = {"about", "blob", "data", "file", "ftp", "javascript", "vbscript", "ws", "wss"}

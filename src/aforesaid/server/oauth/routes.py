@@ -13,7 +13,7 @@ from aforesaid.server.oauth import discovery
 from aforesaid.server.oauth.consent import Consent
 from aforesaid.server.oauth.provider import Authenticator, Provider
 
-_MAX_BODY_BYTES = 64 << 10
+_MAX_BODY_BYTES = 64 << 10  # Holds the largest registration. These routes need no key.
 
 
 def install(server: Server) -> None:

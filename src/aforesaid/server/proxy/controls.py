@@ -34,8 +34,8 @@ _MODES = {
     "read": (True, False),
     "write": (False, True),
 }
-_MAX_BUDGET_TOKENS = 1_000_000
-_TOKENS_PER_MEMORY = 100
+_MAX_BUDGET_TOKENS = 1_000_000  # The most that `Vault.recall` takes.
+_TOKENS_PER_MEMORY = 100  # A short quotation with its date.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

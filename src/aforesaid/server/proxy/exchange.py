@@ -17,7 +17,7 @@ from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.memory import Recall
 
 SOURCE = "proxy"
-_STORE_TIMEOUT_S = 5
+_STORE_TIMEOUT_S = 5  # Outlasts another writer's lock, while a hung vault costs little.
 _Result = TypeVar("_Result")
 
 log = logging.getLogger("aforesaid.server")

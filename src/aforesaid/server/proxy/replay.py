@@ -29,7 +29,7 @@ _DAY = 86_400 * SECOND
 KEPT_FOR = 30 * _DAY
 """How long an idle conversation's blocks are kept."""
 _RETRY_WITHIN = 600 * SECOND
-_MOST_RIVALS = 1000
+_MOST_RIVALS = 1000  # Bounds the work where many conversations open with the same words.
 _UNTOUCHED, _VOID = "untouched", "void"
 
 

@@ -19,7 +19,7 @@ from aforesaid.server.proxy.dialect import Provider
 from aforesaid.values.errors import AccessDeniedError, InvalidInputError
 
 _TIMEOUT = aiohttp.ClientTimeout(total=4 * 3600, connect=10)  # The client's own limit comes first.
-_MAX_HEADER_BYTES = 64 << 10
+_MAX_HEADER_BYTES = 64 << 10  # aiohttp's own 8 KB would refuse a gateway's long cookies.
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key")
 _HOP_BY_HOP = frozenset(
     {"connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection"}

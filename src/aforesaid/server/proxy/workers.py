@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import anyio
 
-_THREADS = 40
+_THREADS = 40  # As many as Starlette has for the other routes.
 _TURNS = 2
 """Recalls at once. More finish no sooner, and take the interpreter's lock from open streams."""
 _TURN_S = 0.25

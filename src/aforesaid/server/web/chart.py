@@ -12,8 +12,8 @@ Unit: TypeAlias = Literal["day", "week", "month", "year"]
 
 _COLOURS = 6
 """The stylesheet has `series-0` up to this number, the last for all remaining sources."""
-_LEAST_DAYS = 30
-_MOST_BARS = 92
+_LEAST_DAYS = 30  # So that a new vault's few bars are not huge.
+_MOST_BARS = 92  # A quarter of a year by the day. More get too thin.
 _UNIT_DAYS: dict[Unit, int] = {"day": 1, "week": 7, "month": 31}
 _DAY = timedelta(days=1)
 

@@ -27,10 +27,10 @@ COLOURED_LANGUAGES = {
 }
 """A lexer's patterns cannot be interrupted, so stored text may choose only a well-worn one."""
 
-_MAX_COLOURED_CHARS = 10_000
+_MAX_COLOURED_CHARS = 10_000  # Colouring longer code would hold up the page.
 _MAX_COLOURED_LINE_CHARS = 400  # Several lexers are quadratic in the length of a line.
-_MAX_NESTING = 40
-_PREVIEW_CHARS = 1200
+_MAX_NESTING = 40  # Above real Markdown, and below Python's recursion limit.
+_PREVIEW_CHARS = 1200  # More than a list's row shows, without parsing a whole message.
 _DUNDER = "__"  # Far more often part of `__init__.py` than a way to write bold.
 _OUTSIDE_ADDRESS = re.compile(r"https?://[^/]|mailto:", re.IGNORECASE)
 

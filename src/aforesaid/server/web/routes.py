@@ -70,7 +70,7 @@ _HEADERS = {
     "X-DNS-Prefetch-Control": "off",
 }
 _HEADINGS = {400: "That did not work", 403: "Not allowed", 404: "Nothing is here"}
-_MAX_FIELDS = 20
+_MAX_FIELDS = 20  # More than any of our forms has.
 
 
 def application(site: Site) -> ASGIApp:

@@ -22,7 +22,7 @@ from aforesaid.values.memory import KINDS
 from aforesaid.values.reports import Activity
 
 _Row = TypeVar("_Row")
-_MOST_CHOICES = 500
+_MOST_CHOICES = 500  # A longer list is of no use in a menu.
 _ZONE_COOKIE = "aforesaid_zone"  # Set by page.js.
 _NOTICE_FIELDS = ("done", "erased")
 

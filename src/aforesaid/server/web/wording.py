@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime
 
 _AGES = (("day", 86_400), ("hour", 3600), ("minute", 60))
-_RECENT_S = 14 * 86_400
+_RECENT_S = 14 * 86_400  # After two weeks a date says more than "so many days ago".
 _NOTICES = {
     "accept": "Accepted.",
     "edit": "Saved.",

@@ -24,8 +24,8 @@ from aforesaid.values.errors import InvalidInputError, StorageError
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = int.from_bytes(b"Afsd")
 _OLDEST_PGVECTOR = (0, 8)  # For iterative index scans.
-_MOST_CONNECTIONS = 16
-_CONNECTION_WAIT_S = 5
+_MOST_CONNECTIONS = 16  # Several servers then fit in PostgreSQL's default of 100.
+_CONNECTION_WAIT_S = 5  # Allows for a busy moment; a database that is down fails soon.
 _DEFAULTS = {
     "application_name": "aforesaid",
     "client_encoding": "utf8",

@@ -13,7 +13,7 @@ SCANNED = 5000
 
 A graph that all users share can lose a small one's neighbours among everyone else's.
 """
-_BITS = 768
+_BITS = 768  # The width of the `signs` column.
 _SIGNS = bytes(b"01"[0 < byte < 128] for byte in range(256))
 
 _PASSAGES = "FROM passages p JOIN memories m ON m.seq = p.seq WHERE p.vault = :vault AND {where}"

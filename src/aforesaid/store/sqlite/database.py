@@ -17,11 +17,11 @@ from aforesaid.values.errors import InvalidInputError, StorageError, Unavailable
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _APPLICATION_ID = int.from_bytes(b"Afsd")
-_LOCK_WAIT_MS = 60_000
-_CASUAL_LOCK_WAIT_MS = 20
-_READER_WAIT_MS = 3_000
-_IDLE_READERS = 4
-_LOG_LIMIT_BYTES = 8 << 20
+_LOCK_WAIT_MS = 60_000  # A write had better wait out a long import or erasure than fail.
+_CASUAL_LOCK_WAIT_MS = 20  # For writes that can be put off, and must not slow a recall.
+_READER_WAIT_MS = 3_000  # Outlasts a recall. A longer read, such as a backup, is not waited for.
+_IDLE_READERS = 4  # Each holds a cache of pages, and more are quick to open.
+_LOG_LIMIT_BYTES = 8 << 20  # Twice the size at which SQLite checkpoints.
 
 
 class SqliteDatabase:

@@ -19,7 +19,7 @@ _SURPLUSES = (8, 40)
 """Multiples of the limit to try, before asking the database for all that is in scope."""
 _WORTH_LISTING = 10_000
 """A scope with more passages than this is searched as a wide one is."""
-_SAMPLED = 32
+_SAMPLED = 32  # Enough of the best matches to tell whether the project has a share of them.
 
 
 class SqliteFinder:

@@ -18,10 +18,10 @@ from aforesaid.store.database import Transaction
 
 _CACHED_ROWS = 2_000_000
 """Past this, the partitions that were searched longest ago are dropped. A row is 112 bytes."""
-_READ_ROWS = 8192
+_READ_ROWS = 8192  # Few queries, with little held in memory beside the vectors.
 _SCANNED_AT_ONCE = 65_536
 """So many rows of a scan stay in the processor's cache."""
-_SAMPLE_STRIDE = 64
+_SAMPLE_STRIDE = 64  # A sample this thin finds a cut-off for a fraction of a full sort.
 _LARGE = 1.23
 """Where the outer levels start, in mean magnitudes: the best cut for a normal variable."""
 _RESCORED_ONE_IN = 200

@@ -18,7 +18,7 @@ from aforesaid.agents.hosts.payload import Json
 from aforesaid.home import staging
 from aforesaid.values.errors import InvalidInputError, TooLargeError, UnavailableError
 
-MAX_FILE_BYTES = 64 * 1024 * 1024
+MAX_FILE_BYTES = 64 * 1024 * 1024  # Generous, as some hosts keep history in their settings.
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from aforesaid.server.web.visit import Visit
 from aforesaid.values.errors import InvalidInputError, NotFoundError
 from aforesaid.values.memory import Memory, Version
 
-_NEIGHBOURS = 2
+_NEIGHBOURS = 2  # One turn on each side.
 _MOST_RELATED = 20
 _MOST_INJECTIONS = 5
 
