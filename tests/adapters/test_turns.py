@@ -177,3 +177,11 @@ def test_a_missing_framework_names_its_extra():
     script = "import sys; sys.modules['agents'] = None; import aforesaid.adapters.openai_agents"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert f"{shlex.quote(sys.executable)} -m pip install '.[openai-agents]'" in done.stderr
+
+
+def test_an_adapter_follows_the_settings_of_its_vault(tmp_path, monkeypatch):
+    monkeypatch.setenv("AFORESAID_RECALL_TIMEOUT_S", "9")
+    settings = aforesaid.Settings(home=tmp_path, embedding="off", recall_timeout_s=0.5)
+    for location in (None, "http://127.0.0.1:1"):
+        with aforesaid.open(location, key="unused", settings=settings) as vault:
+            assert Bridge(vault, "test", {}).timeout_s == 0.5

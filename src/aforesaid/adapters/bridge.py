@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from aforesaid.api.asynchronous import AsyncVault
 from aforesaid.api.deadline import Attempt
-from aforesaid.api.vault import Vault
+from aforesaid.api.vault import Vault, settings_of
 from aforesaid.engine.inject import OPENING
 from aforesaid.home import failures
 from aforesaid.home.settings import Settings
@@ -81,7 +81,7 @@ class Bridge:
             if not callable(label := options.get(name)):
                 checks.label(label, name)
         self._vault, self._source, self._options = synchronous(vault, source), source, options
-        timeout_s = options.get("timeout_s", Settings.load().recall_timeout_s)
+        timeout_s = options.get("timeout_s", settings_of(self._vault).recall_timeout_s)
         self.timeout_s: float = Settings.parse("recall_timeout_s", timeout_s, "timeout_s")
 
     def recall(self, turn: Turn) -> Attempt[str]:

@@ -1,4 +1,4 @@
-"""The front door. Every method checks its scope and hands over to the job that does the work."""
+"""The library's main class. Each method checks its scope and calls the engine."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from aforesaid.engine.lifecycle import changes, correct, erase, export, log, rel
 from aforesaid.engine.lifecycle.changes import Labels
 from aforesaid.engine.notes import writing
 from aforesaid.engine.trace import reminders
+from aforesaid.home.settings import Settings
 from aforesaid.store import memories, overviews, threads, versions
 from aforesaid.store.memories import Stored
 from aforesaid.values import checks, moments
@@ -51,6 +52,7 @@ class Vault:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._core = runtime.core
+        self._settings = runtime.core.settings
 
     def __enter__(self) -> Self:
         return self
@@ -63,7 +65,12 @@ class Vault:
         self._runtime.close()
 
     def through(self, surface: str, actor: str | None = None) -> Self:
-        """The same open vault, with its calls audited under this surface and actor."""
+        """The same open vault, with its calls audited under this surface and actor.
+
+        Args:
+            surface: The way in that the audit log names, such as "cli".
+            actor: Who is calling, for the audit log.
+        """
         view = copy.copy(self)
         surface = checks.required_label(surface, "surface")
         view._core = replace(self._core, surface=surface, actor=checks.label(actor, "actor"))
@@ -99,13 +106,24 @@ class Vault:
     ) -> Captured:
         """Store chat messages word for word, each once however often it is sent.
 
-        A message has a `role` and `content`, and may have a `name`, an `origin` and its own
-        `turn`, `said_at`, `metadata`, `branch` and `steps`. System and tool messages are left out.
-        All are durable on return, or none is stored.
+        System and tool messages are left out. All are durable on return, or none is stored.
 
-        `branch` and `steps` are the turn's trace. A step is `{"read": path}`, `{"edit": path}` or
-        `{"run": command}`, with the output as `"error"` if the command failed. Steps may come
-        without messages, and be sent again.
+        Args:
+            messages: Each has a `role` and `content`, and may have a `name`, an `origin` and its
+                own `turn`, `said_at`, `metadata`, `branch` and `steps`.
+            user: The end user to act for. None is the vault's owner.
+            project: The project that it belongs to. With none, every project sees it.
+            session: The id of the conversation.
+            turn: The id of the turn, which tells a message said again from one sent again.
+            said_at: When they were said; by default now.
+            source: The tool that it came from, such as "claude-code".
+            agent: The agent that took part.
+            author: The member of a team whom it came from.
+            metadata: Your own JSON values, to filter by later.
+            branch: The branch that the turn worked on.
+            steps: What the agent did: `{"read": path}`, `{"edit": path}` or `{"run": command}`,
+                with the output as `"error"` if the command failed. Steps may come without
+                messages, and be sent again.
         """
         labels = Labels(user, project, session, source, agent, author)
         shared = {"turn": turn, "said_at": said_at, "metadata": metadata, "branch": branch}
@@ -132,11 +150,28 @@ class Vault:
         author: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Memory:
-        """Store a note, by default a fact.
+        """Store a note.
 
-        A note that `supersedes` a memory takes its place: its project, its pin and, unless you
-        name another, its kind. With an `identity` of your choosing a repeat returns the first
-        note, or raises `NotFoundError` if that was erased.
+        Args:
+            text: What to remember.
+            kind: The kind of note; by default a fact.
+            because: The reason, which recall shows with the note.
+            supersedes: The id of a memory to retire. The note takes its project, its pin and,
+                unless you name another, its kind.
+            cites: The ids of the memories that it rests on.
+            pinned: Give it to every session, whatever the prompt.
+            expires_at: When it stops being recalled.
+            origin: Who wrote it: "person", "model" or "machine".
+            identity: A key of your choosing. A repeat then returns the first note, or raises
+                `NotFoundError` if that was erased.
+            user: The end user to act for. None is the vault's owner.
+            project: The project that it belongs to. With none, every project sees it.
+            session: The conversation that it came from.
+            said_at: When it was said; by default now.
+            source: The tool that it came from, such as "claude-code".
+            agent: The agent that took part.
+            author: The member of a team whom it came from.
+            metadata: Your own JSON values, to filter by later.
         """
         note = writing.NewNote(
             text=text,
@@ -167,10 +202,16 @@ class Vault:
         project: str | None = None,
         **filters: Unpack[Filters],
     ) -> Hits:
-        """The best matches, ranked and never gated. The query is text, not syntax.
+        """The best matches in order, however weak they are.
 
-        `now` is the moment, and zone, from which "last week" is counted. `as_of` shows what the
-        vault held true then.
+        Args:
+            query: Plain text, with no search syntax.
+            limit: The most results to return.
+            now: The time, and zone, from which "last week" is counted.
+            as_of: Show what the vault held true at this time.
+            user: The end user to act for. None is the vault's owner.
+            project: Look only in this project and in what has none.
+            **filters: Conditions that must all hold, as in `Filters`.
         """
         core, query = self._core, checks.text(query, "The query")
         with core.database.read() as tx:
@@ -201,13 +242,24 @@ class Vault:
     ) -> Recall:
         """The block for a prompt: pinned notes, then what bears on it, or nothing.
 
-        `session` is the one that the prompt belongs to. What it has said or been given is left
-        out: until `mark_compacted`, or for `horizon_turns` turns. A horizon of 0 suits a caller
-        that does not keep blocks. `visible`, if given, are the texts that the model sees, in place
-        of the session's messages. `opening` lets a session's first prompt have the brief.
-        `limit` is a ceiling on the number of memories, beside that on tokens. A `preview` is
-        for a person to look at: it is audited as a search, and does not count as given.
-        `branch` is the one being worked on.
+        Args:
+            prompt: What the user has just sent.
+            budget_tokens: The block's largest size; by default the setting of that name.
+            limit: The most memories to quote.
+            now: The time, and zone, from which "last week" is counted.
+            as_of: Show what the vault held true at this time.
+            user: The end user to act for. None is the vault's owner.
+            project: Look only in this project and in what has none.
+            session: The prompt's conversation. What it has said or been given is left out, until
+                `mark_compacted`.
+            turn: The id of the prompt's turn, so that a retry counts as the same turn.
+            branch: The branch being worked on.
+            opening: Tell a session's first prompt where the project left off.
+            horizon_turns: Leave out only what the last so many turns held. 0 suits a caller that
+                does not keep blocks.
+            visible: The texts that the model sees, in place of the session's messages.
+            preview: For a person to look at: audit it as a search, and do not count it as given.
+            filters: Conditions that must all hold, as in `Filters`.
         """
         core = self._core
         with core.database.read() as tx:
@@ -268,7 +320,12 @@ class Vault:
         return reminders.answer(self._core, scope, call)
 
     def mark_compacted(self, session: str, *, user: str | None = None) -> None:
-        """Say that a session's model has lost its context, so that recall offers it all again."""
+        """Say that a session's model has lost its context, so that recall offers it all again.
+
+        Args:
+            session: The id of the conversation.
+            user: The end user to act for. None is the vault's owner.
+        """
         self._core.flush_backlog()
         with self._core.database.write() as tx:
             scope = self._core.scope(tx, user)
@@ -276,7 +333,13 @@ class Vault:
             threads.mark_compacted(tx, thread_of(scope.user, session))
 
     def get(self, id: str, *, user: str | None = None, project: str | None = None) -> Memory | None:
-        """A memory, even a retired one; None if there is none in this scope."""
+        """A memory, even a retired one; None if there is none in this scope.
+
+        Args:
+            id: A memory's id, or its first six characters or more.
+            user: The end user to act for. None is the vault's owner.
+            project: Look only in this project and in what has none.
+        """
         with self._core.database.read() as tx:
             row = changes.find(tx, self._core.scope(tx, user, project), id)
         return self._given(user, [row])[0] if row else None
@@ -290,7 +353,15 @@ class Vault:
         user: str | None = None,
         project: str | None = None,
     ) -> builtins.list[Memory]:
-        """A message among its neighbours, in order; or what a note cites, and then the note."""
+        """A message among its neighbours, in order; or what a note cites, and then the note.
+
+        Args:
+            id: A memory's id, or its first six characters or more.
+            before: How many earlier messages to include.
+            after: How many later messages to include.
+            user: The end user to act for. None is the vault's owner.
+            project: Look only in this project and in what has none.
+        """
         before, after = checks.number(before, "before"), checks.number(after, "after")
         with self._core.database.read() as tx:
             scope = self._core.scope(tx, user, project)
@@ -311,7 +382,15 @@ class Vault:
     ) -> builtins.list[Memory]:
         """Current memories by the time they were said, newest first.
 
-        With `as_recalled`, a `project` takes in all that search and recall see from it.
+        Args:
+            limit: The most results to return.
+            offset: How many to skip, for paging.
+            oldest_first: Reverse the order.
+            as_recalled: Have `project` take in all that search and recall see from it.
+            as_of: Show what the vault held true at this time.
+            user: The end user to act for. None is the vault's owner.
+            project: Take this project alone.
+            **filters: Conditions that must all hold, as in `Filters`.
         """
         limit, offset = checks.page(limit, offset)
         exact = not checks.switch(as_recalled, "as_recalled")
@@ -323,7 +402,13 @@ class Vault:
     def count(
         self, *, user: str | None = None, project: str | None = None, **filters: Unpack[Filters]
     ) -> int:
-        """How many memories `list` could give."""
+        """How many memories `list` could give.
+
+        Args:
+            user: The end user to act for. None is the vault's owner.
+            project: Take this project alone.
+            **filters: Conditions that must all hold, as in `Filters`.
+        """
         with self._core.database.read() as tx:
             scope = self._core.scope(tx, user, project, exact=True, filters=filters)
             return memories.count(tx, scope)
@@ -337,7 +422,15 @@ class Vault:
         project: str | None = None,
         **filters: Unpack[Filters],
     ) -> builtins.list[Session]:
-        """Sessions, the most recently active first."""
+        """Sessions, the most recently active first.
+
+        Args:
+            limit: The most results to return.
+            offset: How many to skip, for paging.
+            user: The end user to act for. None is the vault's owner.
+            project: Take this project alone.
+            **filters: Conditions that must all hold, as in `Filters`.
+        """
         with self._core.database.read() as tx:
             scope = self._core.scope(tx, user, project, exact=True, filters=filters)
             return overviews.sessions(tx, scope, *checks.page(limit, offset))
@@ -345,13 +438,23 @@ class Vault:
     def activity(
         self, *, user: str | None = None, project: str | None = None, **filters: Unpack[Filters]
     ) -> builtins.list[Activity]:
-        """How many memories each source added on each day, oldest first."""
+        """How many memories each source added on each day, oldest first.
+
+        Args:
+            user: The end user to act for. None is the vault's owner.
+            project: Take this project alone.
+            **filters: Conditions that must all hold, as in `Filters`.
+        """
         with self._core.database.read() as tx:
             scope = self._core.scope(tx, user, project, exact=True, filters=filters)
             return overviews.activity(tx, scope)
 
     def projects(self, *, user: str | None = None) -> builtins.list[Tally]:
-        """Projects, the most recently active first. None names what has no project."""
+        """Projects, the most recently active first. None names what has no project.
+
+        Args:
+            user: The end user to act for. None is the vault's owner.
+        """
         with self._core.database.read() as tx:
             return overviews.projects(tx, self._core.scope(tx, user))
 
@@ -369,7 +472,18 @@ class Vault:
         user: str | None = None,
         project: str | None = None,
     ) -> Memory:
-        """Change the fields given, keeping the earlier version. None clears a field."""
+        """Change the fields given, keeping the earlier version. None clears a field.
+
+        Args:
+            id: A memory's id, or its first six characters or more.
+            text: The new text.
+            because: The new reason.
+            metadata: The new metadata, in place of the old.
+            pinned: Whether to give it to every session.
+            expires_at: When it stops being recalled.
+            user: The end user to act for. None is the vault's owner.
+            project: Look only in this project and in what has none.
+        """
         given = {"text": text, "because": because, "metadata": metadata}
         edit = partial(correct.edit, given=given | {"pinned": pinned, "expires_at": expires_at})
         return correct.apply(self._core, id, user, project, edit)
@@ -377,34 +491,73 @@ class Vault:
     def record_outcome(
         self, id: str, text: str, *, user: str | None = None, project: str | None = None
     ) -> Memory:
-        """Say what came of a decision. Recall then shows it with the decision."""
+        """Say what came of a decision. Recall then shows it with the decision.
+
+        Args:
+            id: A memory's id, or its first six characters or more.
+            text: What happened.
+            user: The end user to act for. None is the vault's owner.
+            project: Look only in this project and in what has none.
+        """
         outcome = partial(correct.record_outcome, text=text)
         return correct.apply(self._core, id, user, project, outcome)
 
     def supersede(
         self, id: str, *, by: str, user: str | None = None, project: str | None = None
     ) -> Memory:
-        """Retire a memory in favour of another that exists, and return the retired one."""
+        """Retire a memory in favour of another that exists, and return the retired one.
+
+        Args:
+            id: A memory's id, or its first six characters or more.
+            by: The id of the memory that takes its place.
+            user: The end user to act for. None is the vault's owner.
+            project: Look only in this project and in what has none.
+        """
         return correct.apply(self._core, id, user, project, partial(correct.supersede, by=by))
 
     def retire(self, id: str, *, user: str | None = None, project: str | None = None) -> Memory:
-        """Take a memory out of recall, reversibly. This is what a model's "delete" does."""
+        """Take a memory out of recall, reversibly. This is what a model's "delete" does.
+
+        Args:
+            id: A memory's id, or its first six characters or more.
+            user: The end user to act for. None is the vault's owner.
+            project: Look only in this project and in what has none.
+        """
         return correct.apply(self._core, id, user, project, correct.retire)
 
     def reinstate(self, id: str, *, user: str | None = None, project: str | None = None) -> Memory:
-        """Bring back a memory that was retired or superseded."""
+        """Bring back a memory that was retired or superseded.
+
+        Args:
+            id: A memory's id, or its first six characters or more.
+            user: The end user to act for. None is the vault's owner.
+            project: Look only in this project and in what has none.
+        """
         return correct.apply(self._core, id, user, project, correct.reinstate)
 
     def review(
         self, id: str, *, accept: bool, user: str | None = None, project: str | None = None
     ) -> Memory:
-        """Accept a model-written note, or retire it and bring back what it superseded."""
+        """Accept a model-written note, or retire it and bring back what it superseded.
+
+        Args:
+            id: A memory's id, or its first six characters or more.
+            accept: True to keep the note, False to retire it.
+            user: The end user to act for. None is the vault's owner.
+            project: Look only in this project and in what has none.
+        """
         return correct.apply(self._core, id, user, project, partial(correct.review, accept=accept))
 
     def history(
         self, id: str, *, user: str | None = None, project: str | None = None
     ) -> builtins.list[Version]:
-        """A memory's versions, oldest first, the current one included."""
+        """A memory's versions, oldest first, the current one included.
+
+        Args:
+            id: A memory's id, or its first six characters or more.
+            user: The end user to act for. None is the vault's owner.
+            project: Look only in this project and in what has none.
+        """
         with self._core.database.read() as tx:
             row = changes.require(tx, self._core.scope(tx, user, project), id)
             history = versions.history(tx, row.seq, row.memory)
@@ -422,7 +575,15 @@ class Vault:
         project: str | None = None,
         **filters: Unpack[Filters],
     ) -> ForgetPreview:
-        """What `forget` would erase with the same arguments."""
+        """What `forget` would erase with the same arguments.
+
+        Args:
+            id: One id or several. Leave it out to select by the other arguments.
+            everything: Needed to select the owner's whole partition.
+            user: The end user to act for. None is the vault's owner.
+            project: Take this project alone.
+            **filters: Conditions that must all hold, as in `Filters`.
+        """
         selection = erase.Selection(id, user, project, everything, filters)
         self._runtime.before_erasing(self)
         return erase.preview(self._core, selection)
@@ -439,9 +600,15 @@ class Vault:
     ) -> Erasure:
         """Erase for good: by id, or all that matches, with the notes derived from it.
 
-        A `user` or `project` alone selects all of theirs; the owner's whole partition takes
-        `everything`. An empty or None filter is an error. `echoes` also erases the answers that
-        the preview offers.
+        A `user` or `project` alone selects all of theirs. An empty or None filter is an error.
+
+        Args:
+            id: One id or several. Leave it out to select by the other arguments.
+            everything: Needed to select the owner's whole partition.
+            echoes: Also erase the answers that the preview lists as repeating it.
+            user: The end user to act for. None is the vault's owner.
+            project: Take this project alone.
+            **filters: Conditions that must all hold, as in `Filters`.
         """
         selection = erase.Selection(id, user, project, everything, filters)
         self._runtime.before_erasing(self)
@@ -458,7 +625,15 @@ class Vault:
         before: int | None = None,
         user: str | None = None,
     ) -> builtins.list[AuditEntry]:
-        """A user's audit entries, newest first. Page with the last one's number as `before`."""
+        """A user's audit entries, newest first.
+
+        Args:
+            id: Give only entries about this memory.
+            action: Give only entries of this kind.
+            limit: The most results to return.
+            before: Give entries below this number. Page with the last one's.
+            user: The end user to act for. None is the vault's owner.
+        """
         core = self._core
         core.flush_backlog()
         with core.database.read() as tx:
@@ -474,7 +649,14 @@ class Vault:
         before: int | None = None,
         user: str | None = None,
     ) -> builtins.list[Injection]:
-        """The blocks that models were given, or those that held one memory, newest first."""
+        """The blocks that models were given, newest first.
+
+        Args:
+            id: Give only blocks that held this memory.
+            limit: The most results to return.
+            before: Give entries below this number. Page with the last one's.
+            user: The end user to act for. None is the vault's owner.
+        """
         core = self._core
         core.flush_backlog()
         with core.database.read() as tx:
@@ -491,13 +673,21 @@ class Vault:
         user: str | None = None,
         project: str | None = None,
     ) -> Iterator[str]:
-        """One user's data as lines, each with its newline. JSON Lines round-trip exactly."""
+        """One user's data as lines, each with its newline. JSON Lines round-trip exactly.
+
+        Args:
+            format: "jsonl" to import again, or "markdown" to read.
+            user: The end user to act for. None is the vault's owner.
+            project: Take this project alone.
+        """
         return export.of_user(self._core, format, user, project)
 
     def import_(self, lines: Iterable[str], *, user: str | None = None) -> Captured:
         """Add what a JSON Lines export holds and this vault neither has nor has erased.
 
-        Each memory goes to the user whom it names. Given a `user`, anyone else's is refused.
+        Args:
+            lines: The export's lines, such as an open text file.
+            user: Refuse anyone else's memories. With None, each goes to the user whom it names.
         """
         return reload.load(self._core, lines, user)
 
@@ -506,3 +696,8 @@ class Vault:
 
     def _given(self, user: str | None, rows: Sequence[Stored]) -> builtins.list[Memory]:
         return self._core.given(user, [row.memory for row in rows])
+
+
+def settings_of(vault: Vault) -> Settings:
+    """The settings that a vault was opened with."""
+    return vault._settings

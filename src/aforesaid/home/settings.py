@@ -94,16 +94,15 @@ class Settings:
         """Write one setting to `config.toml`, keeping the rest of the file as it is."""
         import tomlkit
 
+        from aforesaid.home import staging
+
         file = self.home / "config.toml"
         value = self.parse(name, value, str(file))
         _read(file)
         document = tomlkit.parse(file.read_text("utf-8-sig") if file.exists() else "")
         document[name] = list(value) if isinstance(value, tuple) else value
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        staged = file.with_suffix(f".{os.getpid()}.tmp")
-        staged.touch(mode=0o600)
-        staged.write_text(tomlkit.dumps(document), "utf-8")
-        staged.replace(file)
+        staging.write(file, tomlkit.dumps(document).encode())
 
     def key_for(self, location: str) -> str:
         """The key to offer a server. One that is set for one server never goes to another."""

@@ -1,5 +1,5 @@
 """The REST API as one table. The server's routes, the OpenAPI document and the client all come
-from it, and it takes parameters, types and descriptions from the front door's own signatures.
+from it, and it takes parameters, types and descriptions from the signatures of `Vault`'s methods.
 """
 
 import inspect
@@ -46,7 +46,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Operation:
-    """One method of the front door, as a route."""
+    """One method of a vault, as a route."""
 
     name: str
     """Its place on a vault, as in "documents.put"."""

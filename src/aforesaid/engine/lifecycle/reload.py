@@ -145,14 +145,16 @@ class _Loader:
         for item in batch:
             memory = item.row.memory
             memory = replace(memory, project=aliases.get(memory.project or "", memory.project))
-            shelf = replace(scope, projects=(memory.project or "",))
+            key_scope = replace(scope, projects=(memory.project or "",))
             if memory.id in held:
                 self.skipped["duplicate"] += 1
             elif erased.intersection((memory.id, *memory.cites)):
                 self.skipped["erased"] += 1
                 erased.add(memory.id)  # The notes that cite it stay out as well.
                 self._erased[scope.user].add(memory.id)
-            elif memory.key and not memory.retired_at and memories.by_key(tx, shelf, memory.key):
+            elif (
+                memory.key and not memory.retired_at and memories.by_key(tx, key_scope, memory.key)
+            ):
                 self.skipped["key taken"] += 1
             else:
                 row = replace(item.row, memory=memory, place=_free_place(tx, scope, item.row))

@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from aforesaid.agents.link import wire
 from aforesaid.agents.link.address import Address
-from aforesaid.api.vault import Vault
+from aforesaid.api.vault import Vault, settings_of
 from aforesaid.server.app import create_app
 from aforesaid.server.config import Config, Local
 from aforesaid.server.local.calls import Calls
@@ -24,7 +24,9 @@ class LocalApp:
     """
 
     def __init__(self, vault: Vault, calls: Calls, address: Address) -> None:
-        self._app = create_app(Config(local=Local(vault=vault, key=address.key)))
+        self._app = create_app(
+            Config(settings=settings_of(vault), local=Local(vault=vault, key=address.key))
+        )
         self._calls = calls
         self._address = address
         self._open_requests = 0
