@@ -89,6 +89,19 @@ def test_a_legacy_encoding_is_guessed_aloud_or_can_be_named():
     assert (named.texts, named.warnings) == (["請求書"], [])
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Ąžuolų gatvėje šiandien uždaryta viena eismo juosta, todėl vėluosiu.", "cp1257"),
+        ("Zażółć gęślą jaźń: spotkanie przełożono na środę po południu.", "cp1250"),
+        ("Встреча перенесена на среду, счёт отправим позже.", "cp1251"),
+        ("請求書は毎月末に送付し、倉庫は六時に閉まります。", "shift_jis"),
+    ],
+)
+def test_code_pages_are_told_apart(text, encoding):
+    assert read(text.encode(encoding), "a.txt").texts == [text]
+
+
 def test_a_character_torn_in_two_does_not_change_the_encoding():
     data = b'{"role": "user", "content": "\xe2\x9c\n' + h.json_lines(h.chat()).encode()
     assert read(data).said == h.said()

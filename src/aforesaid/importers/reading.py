@@ -1,14 +1,16 @@
 """Telling a file's format by its shape, and reading it."""
 
 import io
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from typing import TextIO, TypeAlias
 
+import chardet
+
 from aforesaid.importers import database
-from aforesaid.importers.encoding import declared_encoding, guessed_encoding
 from aforesaid.importers.files import TEXT_SUFFIXES, File
 from aforesaid.importers.formats import DATABASE_FORMATS, JSON_FORMATS, claude_ai, notes
 from aforesaid.importers.items import Broken, Item, Skip
@@ -62,7 +64,7 @@ class Reader:
                 return
             if head.startswith(b"PK\x03\x04"):
                 raise InvalidInputError("a zip cannot be read as a stream. Give its path.")
-            encoding = self._options.encoding or declared_encoding(head) or self._guess(head)
+            encoding = self._options.encoding or _unicode_encoding(head) or self._guess(head)
             text = io.TextIOWrapper(stream, encoding, errors="replace")
             start = head.decode(encoding, "replace")
             if _STARTS_AS_JSON.match(start) or self._file.suffix not in TEXT_SUFFIXES:
@@ -71,7 +73,8 @@ class Reader:
                 yield self._notes(text)
 
     def _guess(self, head: bytes) -> str:
-        if b"\0" in head or (encoding := guessed_encoding(head)) is None:
+        encoding = chardet.detect(head, prefer_superset=True, compat_names=False)["encoding"]
+        if b"\0" in head or encoding is None:
             raise UnknownFormatError(f"this is not text. {_KNOWN}")
         self._warn(f"not UTF-8, so it was read as {encoding}. --encoding names another.")
         return encoding
@@ -126,6 +129,15 @@ class Reader:
                 yield entry
             else:
                 self._aside(entry)
+
+
+def _unicode_encoding(head: bytes) -> str | None:
+    encoding = json.detect_encoding(head)
+    text = head.decode(encoding, "replace")
+    damaged = text.count("\ufffd")
+    sound = len(text) - len(text.encode("ascii", "ignore")) - damaged
+    # A torn line damages a character or two of a UTF-8 file; a code page damages nearly all.
+    return encoding if encoding != "utf-8" or damaged <= sound + text.endswith("\ufffd") else None
 
 
 def _why_unknown(tried: list[Record | Skip | Broken]) -> str:
