@@ -1,14 +1,14 @@
 """The OpenAPI document: FastAPI's for its own routes, and ours for the table of operations."""
 
 import inspect
-from collections.abc import Mapping
-from dataclasses import is_dataclass
-from datetime import date, datetime
+import re
 from functools import cache
 from types import NoneType
-from typing import Any, Literal, get_args, get_origin, is_typeddict
+from typing import Any, Union, get_origin, is_typeddict
 
 from fastapi import FastAPI
+from pydantic import ConfigDict, TypeAdapter
+from pydantic.json_schema import JsonSchemaMode
 
 from aforesaid.api.remote.arguments import hints_of, options_of
 from aforesaid.api.remote.codes import CODES
@@ -23,16 +23,11 @@ Json = dict[str, Any]
 
 _KEYLESS = ("/health", "/ready")
 _JSON = "application/json"
-_SIMPLE: dict[Any, Json] = {
-    Any: {},
-    NoneType: {"type": "null"},
-    str: {"type": "string"},
-    int: {"type": "integer"},
-    float: {"type": "number"},
-    bool: {"type": "boolean"},
-    datetime: {"type": "string", "format": "date-time"},
-    date: {"type": "string", "format": "date"},
-}
+_TEXT = {"type": "string"}
+_CONFIG = ConfigDict(
+    json_schema_serialization_defaults_required=True,
+    use_attribute_docstrings=True,
+)
 _MESSAGE = {
     "type": "object",
     "required": ["role"],
@@ -100,44 +95,37 @@ class _Schemas:
     def __init__(self, named: Json) -> None:
         self._named = named
 
-    def of(self, annotation: Any, *, nullable: bool = True) -> Json:
+    def of(
+        self, annotation: Any, *, nullable: bool = True, mode: JsonSchemaMode = "serialization"
+    ) -> Json:
         options = [option for option in options_of(annotation) if nullable or option != NoneType]
-        schemas = [self._single(option) for option in options]
-        return {"anyOf": schemas} if len(schemas) > 1 else schemas[0]
+        if is_typeddict(options[0]):  # Pydantic takes these only from Python 3.12 on.
+            hints = hints_of(options[0]).items()
+            record = _object({name: self.of(hint, mode=mode) for name, hint in hints}, [])
+            return {"anyOf": [record, {"type": "null"}]} if NoneType in options else record
+        # Inside a list, a dataclass takes our configuration and is referred to by name.
+        adapter = TypeAdapter(list[Union[*options]], config=_CONFIG)  # type: ignore[valid-type]
+        whole = adapter.json_schema(mode=mode, ref_template=_reference("{model}")["$ref"])
+        for name, record in whole.get("$defs", {}).items():
+            # An answer has every field. In a record that is also sent, the defaults apply.
+            if mode == "validation" or name not in self._named:
+                self._named[name] = record
+        schema: Json = whole["items"]
+        return schema
 
     def of_parameter(self, parameter: Parameter, *, nullable: bool = True) -> Json:
         if parameter.name == "messages":
             return {"type": "array", "items": _reference("Message")}
-        schema = self.of(parameter.annotation, nullable=nullable)
+        schema = self.of(parameter.annotation, nullable=nullable, mode="validation")
         if isinstance(parameter.default, str | int):
             return schema | {"default": parameter.default}
         return schema
 
-    def _single(self, annotation: Any) -> Json:
-        origin, members = get_origin(annotation), get_args(annotation)
-        if origin is Literal:
-            return {"type": "string", "enum": list(members)}
-        if origin in (dict, Mapping):
-            return {"type": "object", "additionalProperties": self.of(members[1])}
-        if origin is not None:
-            return {"type": "array", "items": self.of(members[0])}
-        if is_dataclass(annotation) or is_typeddict(annotation):
-            return self._record(annotation)
-        return _SIMPLE[annotation]
-
-    def _record(self, record: Any) -> Json:
-        fields = {name: self.of(hint) for name, hint in hints_of(record).items()}
-        required = []
-        if is_dataclass(record) and isinstance(record, type):
-            # A rule is also sent, and then its defaults apply. An answer always has every field.
-            required = ["days"] if record.__name__ == "Retention" else list(fields)
-        schema = _object(fields, required) | {"description": inspect.getdoc(record)}
-        self._named.setdefault(record.__name__, schema)
-        return _reference(record.__name__)
-
 
 def _describe(operation: Operation, schemas: _Schemas) -> Json:
-    summary, _, details = (inspect.getdoc(operation.function) or "").partition("\n\n")
+    prose, _, listed = (inspect.getdoc(operation.function) or "").partition("\n\nArgs:")
+    summary, _, details = prose.partition("\n\n")
+    meanings = dict(re.findall(r"\n {4}(\w+): (.*)", re.sub(r"\n {5,}", " ", listed)))
     owner = operation.name.rpartition(".")[0]
     described: Json = {
         "operationId": operation.name.replace(".", "_").rstrip("_") + "_one" * bool(operation.only),
@@ -150,16 +138,17 @@ def _describe(operation: Operation, schemas: _Schemas) -> Json:
     }
     fields: Json = {}
     for name, parameter in operation.parameters.items():
+        meaning = {"description": meanings[name]} if name in meanings else {}
         if name == "id" and operation.has_id_in_path:
-            place = {"in": "path", "required": True, "schema": _SIMPLE[str]}
-            described["parameters"].append({"name": name, **place})
+            place = {"in": "path", "required": True, "schema": _TEXT}
+            described["parameters"].append({"name": name, **place, **meaning})
         elif operation.has_json_body:
-            fields[name] = schemas.of_parameter(parameter)
+            fields[name] = schemas.of_parameter(parameter) | meaning
         else:
             schema: Json = {"schema": schemas.of_parameter(parameter, nullable=False)}
             place = {"content": {_JSON: schema}} if name == "metadata" else schema
             described["parameters"].append(
-                {"name": name, "in": "query", "required": parameter.required, **place}
+                {"name": name, "in": "query", "required": parameter.required, **place, **meaning}
             )
     if fields:
         required = [name for name in fields if operation.parameters[name].required]
@@ -191,7 +180,7 @@ def _responses(operation: Operation, schemas: _Schemas) -> Json:
 
 
 def _file(media_type: str) -> Json:
-    schema = _SIMPLE[str] | ({} if media_type.startswith("text/") else {"format": "binary"})
+    schema = _TEXT | ({} if media_type.startswith("text/") else {"format": "binary"})
     return _content("The file.", media_type.partition(";")[0], schema)
 
 

@@ -66,7 +66,10 @@ def unwrap(operation: Operation, answer: Any) -> Any:
 
 @cache
 def _reader(annotation: Any) -> Callable[[Any], Any]:
-    """What turns parsed JSON into this type. Fields that a newer server adds are left out."""
+    """What turns parsed JSON into this type. Fields that a newer server adds are left out.
+
+    Pydantic would refuse a newer server's words in a `Literal`, and offsets that have seconds.
+    """
     origin, members = get_origin(annotation), get_args(annotation)
     if origin in (Union, UnionType):
         read = _reader(next(member for member in members if member is not NoneType))
