@@ -17,6 +17,14 @@ INTRODUCTION = """\
 
 <!-- Written by scripts/cli_docs.py. Change the commands, then run that. -->
 
+This page lists every command and option. `aforesaid --help` shows the everyday commands, and
+`aforesaid --help-all` all of them.
+
+```sh
+aforesaid remember "Invoices go out on the last working day." --project .
+aforesaid search "when do we bill?" --json
+```
+
 A command exits with 0 when it worked, 1 after an error and 2 after wrong usage. Results go to
 standard output; questions, warnings and errors go to standard error. Wherever an id is asked for,
 its first six characters will do.

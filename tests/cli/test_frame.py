@@ -41,6 +41,15 @@ def test_every_listed_command_exists_under_its_name_and_has_help():
         assert f"Usage: aforesaid {entry.name}" in result.output
 
 
+def test_help_lists_a_dozen_commands_and_help_all_every_one():
+    def listed(flag):
+        output = CliRunner().invoke(cli, [flag]).output
+        return [entry for entry in ENTRIES if f"\n  {entry.name} " in output]
+
+    assert len(listed("--help")) == 12
+    assert listed("--help-all") == ENTRIES
+
+
 def test_version():
     assert CliRunner().invoke(cli, ["--version"]).output == f"aforesaid {__version__}\n"
 

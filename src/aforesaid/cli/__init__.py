@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from aforesaid._version import __version__
-from aforesaid.cli.table import SECTIONS
+from aforesaid.cli.table import EVERYDAY, SECTIONS
 from aforesaid.values.errors import AforesaidError
 
 _ENTRIES = {entry.name: entry for entries in SECTIONS.values() for entry in entries}
@@ -38,11 +38,15 @@ class _LazyGroup(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, _ENTRIES), default=0)
-        for title, entries in SECTIONS.items():
-            if entries:
-                with formatter.section(title):
-                    formatter.write_dl([(one.name.ljust(width), one.summary) for one in entries])
+        everyday = {title: [_ENTRIES[name] for name in names] for title, names in EVERYDAY.items()}
+        sections = SECTIONS if ctx.meta.get("help_all") else everyday
+        width = max(map(len, _ENTRIES))
+        for title, entries in sections.items():
+            with formatter.section(title):
+                formatter.write_dl([(one.name.ljust(width), one.summary) for one in entries])
+        if sections is everyday:
+            formatter.write_paragraph()
+            formatter.write_text(f"`aforesaid --help-all` lists all {len(_ENTRIES)} commands.")
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -61,8 +65,18 @@ def _explain(error: Exception) -> str:
     return str(error)
 
 
+def _help_all(ctx: click.Context, option: click.Parameter, wanted: bool) -> None:
+    if wanted and not ctx.resilient_parsing:
+        ctx.meta["help_all"] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
+
+
 @click.group("aforesaid", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="aforesaid %(version)s")
+@click.option(
+    "--help-all", is_flag=True, expose_value=False, callback=_help_all, help="List every command."
+)
 def cli() -> None:
     """Persistent memory for AI agents. Start with `aforesaid setup`."""
 

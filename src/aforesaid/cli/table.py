@@ -1,4 +1,4 @@
-"""Every command, in the order and the sections of `aforesaid --help`."""
+"""Every command, in the order and the sections of `aforesaid --help-all`."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,13 @@ class Entry(NamedTuple):
     """Its Click command, as "module:attribute" within this package."""
     summary: str
 
+
+EVERYDAY = {
+    "Get started": ("setup", "import", "status", "ui"),
+    "Find": ("search", "recall", "show", "log"),
+    "Change": ("remember", "edit", "forget", "pause"),
+}
+"""The commands that `aforesaid --help` shows."""
 
 SECTIONS: dict[str, list[Entry]] = {
     "Get started": [
