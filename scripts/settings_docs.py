@@ -15,6 +15,11 @@ OPENING = """\
 Settings belong to a machine. Write them in `config.toml` in the home folder, or set the variable
 `AFORESAID_<NAME>`, which wins. The home folder is `~/.aforesaid`, or `AFORESAID_HOME`.
 
+```toml
+# ~/.aforesaid/config.toml
+budget_tokens = 600
+```
+
 Rules that belong to a vault, such as retention, are [stored in it](lifecycle.md).
 
 | Setting | Default | Meaning |

@@ -67,7 +67,11 @@ class Settings:
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
-        """Read the file, then the environment, then `overrides`; the last one wins."""
+        """Read the file, then the environment, then `overrides`; the last one wins.
+
+        Args:
+            **overrides: Settings by name, and `home` for another home folder.
+        """
         home = Path(overrides.pop("home", None) or paths.home()).expanduser()
         file = home / "config.toml"
         values = {name: cls.parse(name, raw, str(file)) for name, raw in _read(file).items()}
@@ -79,7 +83,13 @@ class Settings:
 
     @classmethod
     def parse(cls, name: str, raw: object, where: str) -> Any:
-        """Check one value, given as TOML or as text, and convert it to the setting's type."""
+        """Check one value, given as TOML or as text, and convert it to the setting's type.
+
+        Args:
+            name: The setting.
+            raw: The value.
+            where: Where it came from, for the error's message.
+        """
         types = {setting.name: setting.type for setting in fields(cls) if setting.name != "home"}
         if name not in types:
             known = ", ".join(types)
@@ -91,7 +101,12 @@ class Settings:
             raise InvalidInputError(f"{where}: {raw!r} is not a valid {name}. {advice}") from None
 
     def save(self, name: str, value: object) -> None:
-        """Write one setting to `config.toml`, keeping the rest of the file as it is."""
+        """Write one setting to `config.toml`, keeping the rest of the file as it is.
+
+        Args:
+            name: The setting.
+            value: Its new value, checked as by `parse`.
+        """
         import tomlkit
 
         from aforesaid.home import staging
@@ -105,7 +120,11 @@ class Settings:
         staging.write(file, tomlkit.dumps(document).encode())
 
     def key_for(self, location: str) -> str:
-        """The key to offer a server. One that is set for one server never goes to another."""
+        """The key to offer a server. One that is set for one server never goes to another.
+
+        Args:
+            location: The server's URL.
+        """
         return self.key if self.vault.rstrip("/") in ("", location.rstrip("/")) else ""
 
     @property

@@ -51,6 +51,11 @@ class Import:
     """Imports into one vault. Only a failure of the vault is raised; the rest is in `summary`.
 
     Nothing records how far it got: the vault knows each message again, so a repeat resumes.
+
+    Args:
+        vault: The open vault to fill.
+        options: How to read the files and label what they hold.
+        on_progress: Called as the files are read.
     """
 
     def __init__(
@@ -63,7 +68,11 @@ class Import:
         self._done_bytes = self._total_bytes = 0
 
     def paths(self, paths: Iterable[Path]) -> Summary:
-        """Import files, folders and zips. Each must hold something of a known format."""
+        """Import files, folders and zips. Each must hold something of a known format.
+
+        Args:
+            paths: The files, folders and zips.
+        """
         with ExitStack() as stack:
             inputs = [self._input(path, stack) for path in paths]
             self._total_bytes += sum(file.size for one in inputs for file in one.files)
@@ -75,7 +84,11 @@ class Import:
         return self.summary
 
     def histories(self, hosts: Iterable[str]) -> Summary:
-        """Import the past sessions of these coding agents."""
+        """Import the past sessions of these coding agents.
+
+        Args:
+            hosts: Their names, such as "codex".
+        """
         with ExitStack() as stack:
             paths = [path for host in hosts for path in find_history(host)]
             files = [file for path in paths for file in self._files(path, stack)]

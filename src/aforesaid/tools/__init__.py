@@ -49,7 +49,12 @@ class Toolbox(Reach):
         return [tool for tool in TOOLS.values() if not (self.read_only and tool.writes)]
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Reply:
-        """Run a tool on a model's arguments. An `AforesaidError` is fit to show to the model."""
+        """Run a tool on a model's arguments. An `AforesaidError` is fit to show to the model.
+
+        Args:
+            name: The tool that the model called.
+            arguments: What it passed, not yet checked.
+        """
         if name not in TOOLS:
             offered = ", ".join(tool.name for tool in self.tools)
             raise InvalidInputError(f"There is no tool {name!r:.60}. Use one of: {offered}.")
