@@ -7,7 +7,7 @@ import pytest
 
 import aforesaid
 from aforesaid.engine import background
-from aforesaid.engine.lifecycle import erase, upkeep
+from aforesaid.engine.lifecycle import erase
 from aforesaid.store import audit, erasure, leases
 from aforesaid.values.moments import SECOND, to_micros
 from tests.support.talk import at, texts
@@ -32,22 +32,6 @@ def test_a_lease_holds_until_it_runs_out_or_the_clock_jumps_back(tmp_path, later
             assert leases.take(tx, "job", "dead process", to_micros(at(1, 1)), 20 * SECOND)
         background.work(vault._core, jobs=[background.Job("job", lambda _: done.append(1) or 0)])
     assert len(done) == steps
-
-
-def test_the_background_finishes_a_reindex_that_was_cut_short(tmp_path, monkeypatch):
-    def interrupted(*arguments):
-        raise KeyboardInterrupt
-
-    with aforesaid.open(tmp_path / "vault.db", settings=KEYWORDS) as vault:
-        vault._runtime.worker.stop()
-        vault.remember("Tulips need cold soil.")
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(upkeep, "_walk", interrupted)
-            vault.admin.reindex()
-        vault.remember("Tulips like sun.")
-        assert texts(vault.search("tulips")) == ["Tulips like sun."]
-        vault.admin.work()
-        assert len(vault.search("tulips")) == vault.admin.status().index.passages == 2
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from aforesaid.engine import background
 from aforesaid.engine.core import Core
 from aforesaid.engine.index import indexing
 from aforesaid.engine.index.status import IndexStatus
-from aforesaid.engine.lifecycle import backups, changes, erase, export, log, rules, upkeep
+from aforesaid.engine.lifecycle import backups, changes, erase, export, log, reindex, rules, upkeep
 from aforesaid.engine.notes import asking, distill, reflect
 from aforesaid.engine.notes.results import Distilled, Meter
 from aforesaid.store import overviews, partitions, properties
@@ -164,7 +164,7 @@ class Admin:
 
     def reindex(self) -> int:
         """Rebuild terms and vectors from the text, and say for how many memories."""
-        return upkeep.reindex(self._core)
+        return reindex.from_nothing(self._core)
 
     def scrub(self) -> int:
         """Mask the secrets in all that is stored, versions too, and say in how many memories."""
@@ -199,4 +199,5 @@ class Admin:
     def work(self) -> int:
         """Do the background work now, unless another process is at it, and say how much."""
         distilling = background.DISTILLING if self._core.settings.distill else ()
-        return background.work(self._core, jobs=background.JOBS + distilling)
+        with self._runtime.worker.round:
+            return background.work(self._core, jobs=background.JOBS + distilling)

@@ -12,7 +12,8 @@ from typing import Any
 from aforesaid.embed import Embedders
 from aforesaid.engine.background import DISTILLING, Worker
 from aforesaid.engine.core import Core
-from aforesaid.engine.lifecycle import erase
+from aforesaid.engine.index import versions
+from aforesaid.engine.lifecycle import erase, reindex
 from aforesaid.home.settings import Settings
 from aforesaid.store import properties
 from aforesaid.store.database import Database
@@ -61,6 +62,7 @@ class Runtime:
         # has no time to spare, and starts a server.
         if settings.embedding != "background" and surface != "hook":
             _attempt(lambda: erase.sweep(replace(self.core, surface="background")))
+            _attempt(lambda: _begin_rebuild(self.core))
         if settings.embedding == "background":
             self.core.wake.set()
         self.worker.start()
@@ -74,7 +76,13 @@ def _salt(database: Database) -> str:
             return salt
     with database.write() as tx:
         properties.ensure_salt(tx)
+        versions.adopt(tx)
         return str(properties.get(tx, "salt"))
+
+
+def _begin_rebuild(core: Core) -> None:
+    if reindex.step(core):
+        core.wake.set()
 
 
 def _shut_down(core: Core, worker: Worker, distiller: Worker) -> None:

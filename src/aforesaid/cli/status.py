@@ -167,6 +167,8 @@ def _model_lines(vault: Status | None, meter: Meter | None) -> Iterator[str]:
     name = published.repository if published else index.model
     yield f"{name}{' (English only; keywords work in every language)' * index.english_only}"
     yield f"{index.embedded:,} of {counted(index.passages, 'passage')} embedded"
+    if index.outdated:
+        yield f"Rebuilding the index in the background: {display.memories(index.outdated)} to go"
     if index.degraded:
         yield f"Keywords only: {index.degraded}"
     yield from filter(None, (index.suggestion, vault.background_failure))

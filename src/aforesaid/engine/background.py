@@ -9,7 +9,7 @@ from functools import partial
 
 from aforesaid.engine.core import Core
 from aforesaid.engine.index import indexing, models
-from aforesaid.engine.lifecycle import erase, upkeep
+from aforesaid.engine.lifecycle import erase, reindex
 from aforesaid.engine.notes import distill
 from aforesaid.store import leases, vectors
 from aforesaid.store.database import Transaction
@@ -41,7 +41,7 @@ def _embedding_is_due(core: Core, tx: Transaction) -> bool:
 
 JOBS = (
     Job("sweep", erase.sweep, erase.sweep_is_due),
-    Job("reindex", upkeep.resume_reindex, lambda _, tx: upkeep.is_reindexing(tx)),
+    Job("reindex", reindex.step, reindex.is_due),
     Job("embed", partial(indexing.embed_pending, limit=_EMBED_STEP), _embedding_is_due),
 )
 # A language model can take minutes, so this has a worker to itself, which nobody waits for.
@@ -83,6 +83,8 @@ class Worker:
         self._stop = threading.Event()
         self.failure: str | None = None
         """Why its last round failed, if it did."""
+        self.round = threading.Lock()
+        """Held while it works."""
         self._thread = threading.Thread(target=self._run, name="aforesaid-work", daemon=True)
 
     def start(self) -> None:
@@ -103,7 +105,8 @@ class Worker:
             if self._stop.is_set():
                 return
             try:
-                work(self._core, self._stop, self._jobs)
+                with self.round:
+                    work(self._core, self._stop, self._jobs)
                 self.failure = None
             except Exception as error:  # noqa: BLE001 - the thread outlives a fault; status shows it
                 if self._stop.is_set():

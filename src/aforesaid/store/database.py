@@ -75,7 +75,7 @@ class Finder(Protocol):
     def remove_terms(
         self, tx: Transaction, partition: int, terms: Mapping[int, Collection[int]]
     ) -> None:
-        """These passages are about to be deleted."""
+        """These passages are about to be deleted, or to get other terms."""
 
     def add_vectors(
         self, tx: Transaction, partition: int, model: int, vectors: Mapping[int, bytes]

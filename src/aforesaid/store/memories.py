@@ -202,10 +202,24 @@ def known_ids(tx: Transaction, ids: Sequence[str]) -> set[str]:
     return {id for (id,) in rows}
 
 
-def unindexed(tx: Transaction, seqs: Collection[int]) -> set[int]:
-    """Those of these rows that have no passages."""
-    rows = tx.rows("SELECT seq FROM passages WHERE vault = :vault AND seq IN :seqs", seqs=seqs)
-    return set(seqs).difference(seq for (seq,) in rows)
+def count_after(tx: Transaction, seq: int) -> int:
+    """How many rows come after `seq`, for any user."""
+    sql = "SELECT count(*) FROM memories WHERE vault = :vault AND seq > :seq"
+    return int(tx.value(sql, seq=seq))
+
+
+def seqs_by_user(tx: Transaction, seq: int, limit: int) -> dict[str | None, list[int]]:
+    """The next row numbers after `seq`, for walking the whole vault."""
+    found: dict[str | None, list[int]] = {}
+    for user, number in tx.rows(
+        """SELECT p.user_id, m.seq FROM memories m CROSS JOIN partitions p
+           WHERE m.vault = :vault AND m.seq > :seq AND p.vault = :vault AND p.id = m.partition_id
+           ORDER BY m.seq LIMIT :limit""",
+        seq=seq,
+        limit=limit,
+    ):
+        found.setdefault(user or None, []).append(number)
+    return found
 
 
 def _link(tx: Transaction, row: Stored) -> None:

@@ -2,8 +2,8 @@
 
 import struct
 from collections import Counter
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from aforesaid.store import vectors
 from aforesaid.store.database import Row, Transaction
@@ -55,12 +55,40 @@ def add(tx: Transaction, partition: int, passages: Sequence[NewPassage]) -> None
                        :first_day, :last_day, :terms)
                RETURNING id""",
             partition=partition,
-            **passage._asdict() | {"terms": struct.pack(f"<{len(passage.terms)}i", *passage.terms)},
+            **_columns(passage),
         )
         terms[id] = set(passage.terms)
     vectors.enqueue(tx, list(terms))
     tx.finder.add_terms(tx, partition, terms)
     _count(tx, partition, [(passage.traits, passage.terms) for passage in passages], +1)
+
+
+def of_memories(tx: Transaction, seqs: Collection[int]) -> dict[int, NewPassage]:
+    """These memories' passages as they were stored, by id."""
+    rows = tx.rows(
+        f"""SELECT id, {", ".join(NewPassage._fields)} FROM passages
+            WHERE vault = :vault AND seq IN :seqs ORDER BY id""",
+        seqs=seqs,
+    )
+    return {row[0]: NewPassage._make((*row[1:-1], list(unpack(row[-1])))) for row in rows}
+
+
+def rewrite(
+    tx: Transaction, partition: int, old: Mapping[int, NewPassage], new: Mapping[int, NewPassage]
+) -> None:
+    """Give passages other terms and traits. They keep their ids, and so their vectors."""
+    tx.run_many(
+        """UPDATE passages SET traits = :traits, novelty = :novelty, first_day = :first_day,
+               last_day = :last_day, terms = :terms
+           WHERE vault = :vault AND id = :id""",
+        (_columns(passage) | {"id": id} for id, passage in new.items()),
+    )
+    # Taking terms out of SQLite's index is slow, and most passages keep theirs.
+    reworded = [id for id in sorted(new) if set(new[id].terms) != set(old[id].terms)]
+    tx.finder.remove_terms(tx, partition, {id: set(old[id].terms) for id in reworded})
+    tx.finder.add_terms(tx, partition, {id: set(new[id].terms) for id in reworded})
+    _count(tx, partition, [(new[id].traits, new[id].terms) for id in new], +1)
+    _count(tx, partition, [(old[id].traits, old[id].terms) for id in new], -1)
 
 
 def remove(tx: Transaction, partition: int, seqs: Collection[int]) -> None:
@@ -77,12 +105,6 @@ def remove(tx: Transaction, partition: int, seqs: Collection[int]) -> None:
         tx.run(f"DELETE FROM {table} WHERE vault = :vault AND passage IN :ids", ids=list(terms))
     tx.run("DELETE FROM passages WHERE vault = :vault AND id IN :ids", ids=list(terms))
     _count(tx, partition, [(traits, unpack(packed)) for _, traits, packed in rows], -1)
-    tx.run(
-        """DELETE FROM term_counts WHERE vault = :vault AND partition_id = :partition
-           AND term IN :terms AND passages <= 0""",
-        partition=partition,
-        terms=list(set().union(*terms.values())),
-    )
 
 
 def clear(tx: Transaction) -> None:
@@ -203,6 +225,10 @@ def from_rows(rows: list[Row]) -> list[Passage]:
     return list(map(Passage._make, rows))
 
 
+def _columns(passage: NewPassage) -> dict[str, Any]:
+    return passage._asdict() | {"terms": struct.pack(f"<{len(passage.terms)}i", *passage.terms)}
+
+
 def _count(
     tx: Transaction, partition: int, passages: Sequence[tuple[int, Sequence[int]]], sign: int
 ) -> None:
@@ -217,6 +243,13 @@ def _count(
             for term, count in sorted(counts.items())
         ),
     )
+    if sign < 0:
+        tx.run(
+            """DELETE FROM term_counts WHERE vault = :vault AND partition_id = :partition
+               AND term IN :terms AND passages <= 0""",
+            partition=partition,
+            terms=list(counts),
+        )
     tx.run(
         """INSERT INTO passage_totals (vault, partition_id, passages, terms, not_english, removed)
            VALUES (:vault, :partition, :passages, :terms, :not_english, :removed)

@@ -33,6 +33,14 @@ def put(tx: Transaction, name: str, value: str) -> None:
     )
 
 
+def swap(tx: Transaction, name: str, old: str, new: str) -> None:
+    """Replace a value, unless somebody has changed it meanwhile."""
+    sql = (
+        "UPDATE properties SET value = :new WHERE vault = :vault AND name = :name AND value = :old"
+    )
+    tx.run(sql, name=name, old=old, new=new)
+
+
 def remove(tx: Transaction, name: str, value: str) -> None:
     """Unset a value, unless somebody has changed it meanwhile."""
     sql = "DELETE FROM properties WHERE vault = :vault AND name = :name AND value = :value"

@@ -8,6 +8,7 @@ from aforesaid.store.database import Transaction
 _ENQUEUE = """INSERT INTO unembedded (vault, passage, partition_id, said_at)
     SELECT p.vault, p.id, p.partition_id, m.said_at FROM passages p CROSS JOIN memories m
     WHERE p.vault = :vault AND m.vault = :vault AND m.seq = p.seq"""
+_COUNT_REMOVAL = "UPDATE passage_totals SET removed = removed + 1 WHERE vault = :vault"
 
 
 class Waiting(NamedTuple):
@@ -31,6 +32,11 @@ class Encoded(NamedTuple):
 def enqueue(tx: Transaction, ids: Collection[int]) -> None:
     """Queue new passages for the model."""
     tx.run(f"{_ENQUEUE} AND p.id IN :ids", ids=ids)
+
+
+def enqueue_all(tx: Transaction) -> None:
+    """Queue every passage. Those that have a vector keep it until `put` replaces it."""
+    tx.run(f"{_ENQUEUE} ON CONFLICT DO NOTHING")
 
 
 def waiting(
@@ -69,6 +75,10 @@ def put(tx: Transaction, partition: int, model: int, encoded: Mapping[int, Encod
     )
     fresh = {id: value for (id,) in sorted(taken) if (value := encoded[id])}
     shared = {"partition": partition, "model": model}
+    where = "vault = :vault AND passage IN :ids AND model = :model"
+    if tx.run(f"DELETE FROM vectors WHERE {where}", ids=list(fresh), model=model):
+        tx.run(f"DELETE FROM token_signs WHERE {where}", ids=list(fresh), model=model)
+        tx.run(f"{_COUNT_REMOVAL} AND partition_id = :partition", partition=partition)
     tx.run_many(
         """INSERT INTO vectors (vault, partition_id, passage, model, vector)
            VALUES (:vault, :partition, :id, :model, :vector) ON CONFLICT DO NOTHING""",
@@ -107,7 +117,7 @@ def drop_others(tx: Transaction, model: int, limit: int) -> int:
             ids=[id for (id,) in rows],
             model=model,
         )
-    tx.run("UPDATE passage_totals SET removed = removed + 1 WHERE vault = :vault")
+    tx.run(_COUNT_REMOVAL)
     return len(rows)
 
 

@@ -6,7 +6,7 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from aforesaid.embed import Embedder, catalogue
-from aforesaid.engine.index import models
+from aforesaid.engine.index import models, versions
 from aforesaid.engine.index.analyser import codes
 from aforesaid.engine.index.passages import indexed_text, joined, split, spoken
 from aforesaid.engine.index.periods import nearest
@@ -28,15 +28,23 @@ _MUCH_NOT_ENGLISH = 0.2
 
 def index(tx: Transaction, partition: int, rows: Sequence[Stored]) -> None:
     """Make new memories searchable by keyword, and queue them for the model."""
-    found: list[passages.NewPassage] = []
-    threads: dict[int, dict[int, int]] = {}
-    for row in rows:
-        if row.place is not None and row.thread not in threads:
-            first, last = row.place - _NEW_AFTER_MESSAGES, row.place - 1
-            threads[row.thread] = passages.last_places(tx, row.thread, first, last)
-        found += _passages(row, {} if row.place is None else threads[row.thread])
-    if found:
+    if found := _derive(tx, rows):
         passages.add(tx, partition, found)
+        versions.note_indexed(tx, min(row.seq for row in rows))
+
+
+def refresh(tx: Transaction, partition: int, rows: Sequence[Stored]) -> None:
+    """Index memories anew. One that is cut into the same passages as before keeps its vectors."""
+    old = passages.of_memories(tx, [row.seq for row in rows])
+    ids = {passage[:3]: id for id, passage in old.items()}  # By memory, start and stop.
+    new = {passage[:3]: passage for passage in _derive(tx, rows)}
+    recut = {span[0] for span in ids.keys() ^ new.keys()}
+    kept = {ids[span]: passage for span, passage in new.items() if passage.seq not in recut}
+    if changed := {id: passage for id, passage in kept.items() if passage != old[id]}:
+        passages.rewrite(tx, partition, old, changed)
+    if recut:
+        passages.remove(tx, partition, recut)
+        passages.add(tx, partition, [passage for passage in new.values() if passage.seq in recut])
 
 
 def unindex(tx: Transaction, partition: int, seqs: Collection[int]) -> None:
@@ -85,7 +93,7 @@ def progress(core: "Core") -> IndexStatus:
     with core.database.read() as tx:
         state = models.read(tx, core.settings)
         totals = passages.totals(tx)
-        waiting = vectors.count_waiting(tx)
+        waiting, outdated = vectors.count_waiting(tx), versions.count_outdated(tx)
     suggestion = None
     if state.english_only and totals.not_english > _MUCH_NOT_ENGLISH * totals.passages:
         suggestion = (
@@ -99,7 +107,19 @@ def progress(core: "Core") -> IndexStatus:
         degraded=core.embedders.problem(state.wanted),
         english_only=state.english_only,
         suggestion=suggestion,
+        outdated=outdated,
     )
+
+
+def _derive(tx: Transaction, rows: Sequence[Stored]) -> list[passages.NewPassage]:
+    found: list[passages.NewPassage] = []
+    threads: dict[int, dict[int, int]] = {}
+    for row in rows:
+        if row.place is not None and row.thread not in threads:
+            first, last = row.place - _NEW_AFTER_MESSAGES, row.place - 1
+            threads[row.thread] = passages.last_places(tx, row.thread, first, last)
+        found += _passages(row, {} if row.place is None else threads[row.thread])
+    return found
 
 
 def _passages(row: Stored, last_places: dict[int, int]) -> list[passages.NewPassage]:

@@ -16,3 +16,5 @@ class IndexStatus:
     english_only: bool
     suggestion: str | None
     """What would improve recall in this vault, as a sentence."""
+    outdated: int = 0
+    """The memories that another version indexed, and that the background has yet to index anew."""

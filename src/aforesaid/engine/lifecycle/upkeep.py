@@ -1,6 +1,5 @@
-"""Work over all that a vault holds: rebuilding its index, masking it, merging its projects."""
+"""Work over all that a vault holds: masking it, and merging its projects."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,10 +8,9 @@ from typing import TypeVar
 from aforesaid.engine.cleaning.secrets import mask
 from aforesaid.engine.cleaning.text import clean_metadata
 from aforesaid.engine.core import Core
-from aforesaid.engine.index import indexing
 from aforesaid.engine.lifecycle import changes, erase
 from aforesaid.engine.trace import keeping
-from aforesaid.store import erasure, memories, partitions, properties, traces, versions
+from aforesaid.store import erasure, memories, partitions, traces, versions
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
@@ -22,45 +20,7 @@ from aforesaid.values.identity import mark_of
 from aforesaid.values.memory import Memory, Version
 
 _BATCH = 200
-_REBUILDING = "reindex_pending"
 _Worded = TypeVar("_Worded", Memory, Version)
-
-
-def reindex(core: Core) -> int:
-    """Rebuild terms and vectors from nothing. If it is cut short, `resume_reindex` finishes it."""
-    token = os.urandom(8).hex()
-    with core.database.write() as tx:
-        indexing.clear(tx)
-        properties.put(tx, _REBUILDING, token)
-    count = _rebuild(core, token)
-    changes.embed_all(core)
-    return count
-
-
-def is_reindexing(tx: Transaction) -> bool:
-    """Whether a rebuild has begun and not ended."""
-    return properties.get(tx, _REBUILDING) is not None
-
-
-def resume_reindex(core: Core) -> int:
-    """Index every memory, if a rebuild has begun and not ended."""
-    with core.database.read() as tx:
-        token = properties.get(tx, _REBUILDING)
-    return 0 if token is None else _rebuild(core, token)
-
-
-def _rebuild(core: Core, token: str) -> int:
-    def index_missing(tx: Transaction, scope: Scope, rows: list[Stored]) -> int:
-        missing = memories.unindexed(tx, [row.seq for row in rows])
-        indexing.index(tx, scope.partition, [row for row in rows if row.seq in missing])
-        for found in traces.by_seq(tx, missing):
-            keeping.save(tx, found.seq, found.trace)
-        return len(rows)
-
-    count = _walk(core, index_missing)
-    with core.database.write() as tx:
-        properties.remove(tx, _REBUILDING, token)
-    return count
 
 
 def scrub(core: Core) -> int:

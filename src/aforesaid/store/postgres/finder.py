@@ -102,7 +102,7 @@ class PostgresFinder:
     def remove_terms(
         self, tx: Transaction, partition: int, terms: Mapping[int, Collection[int]]
     ) -> None:
-        """Nothing to do: postings go with their passages."""
+        tx.run("DELETE FROM postings WHERE vault = :vault AND passage IN :ids", ids=list(terms))
 
     def add_vectors(
         self, tx: Transaction, partition: int, model: int, vectors: Mapping[int, bytes]
