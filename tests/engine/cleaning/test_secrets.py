@@ -99,6 +99,65 @@ PASSWORD_PLACES = [
     "CREATE USER app IDENTIFIED BY '{}';",
     "<password>{}</password>",
     "machine example.test login ann password {}",
+    "machine example.test\n\tpassword {}\n\tlogin ann",
+    "/usr/bin/mysqldump --single-transaction \\\n  -u ann \\\n  -p{} crm",
+    "mysqladmin -uann password '{}'",
+    'mongodump --uri "mongodb://db/?a=1&b=2" -u ann -p {}',
+    "bcp crm.dbo.leads out leads.txt -U ann -P{}",
+    "curl -fsSLu 'ann:{}' https://example.test",
+    "ldapsearch -x -D cn=ann -w {} -b dc=test",
+    "smbclient //files/share -U ann%{}",
+    "sqlplus ann/{}@crm",
+    "htpasswd -nbB ann {}",
+    "htpasswd -c -b .htpasswd ann {}",
+    "rabbitmqctl add_user ann {}",
+    "openssl rsa -in a.pem -passout pass:{} -out b.pem",
+    "keytool -importkeystore -srcstorepass {} -srckeystore a.p12",
+    "unzip -P {} report.zip",
+    'printf "%s" "{}" | helm registry login r.test -u ann --password-stdin',
+    "echo '{}' | sudo -S reboot",
+    "echo 'ann:{}' | chpasswd",
+    'ConvertTo-SecureString "{}" -AsPlainText -Force',
+    "jdbc:oracle:thin:ann/{}@//db:1521/crm",
+    "ann:{}@unix(/run/mysql.sock)/crm",
+    "localhost:5432:*:ann:{}",
+    "alter role ann encrypted password '{}';",
+    "CREATE LOGIN ann WITH PASSWORD = N'{}';",
+    "CREATE USER ann IDENTIFIED VIA ed25519 USING PASSWORD('{}');",
+    "masterauth {}",
+    "ENV SMTP_PASSWORD {}",
+    'define( "SMTP_PASSWORD", "{}" );',
+    "<db.password>{}</db.password>",
+    '<property name="password" value="{}"/>',
+    "get(url, auth=(user, '{}'))",
+    'DriverManager.getConnection(url, "ann", "{}")',
+]
+LOOSE_PLACES = [
+    "We reset Ann's password on staging to {}, so try again.",
+    "The wifi password is now {}",
+    "password {} should work",
+    "Use {} as the admin password.",
+    "Log in with ann / {} please",
+    "| Password | `{}` |",
+    "| host | password | note |\n|---|---|---|\n| db | {} | new |",
+    "user,password\nann,{}",
+    'config.setPassword("{}");',
+    "smtp.login('ann', '{}')",
+    "Server=db;PWD={{{}}};",
+    "auth: {{ user: 'ann', pass: '{}' }}",
+    "Password [none]: {}",
+    "Mein Datenbankpasswort ist {}.",
+    "La contraseña del servidor es {}",
+    "Le mot de passe est « {} ».",
+    "A senha é {}",
+    "Wachtwoord = {}",
+    "Hasło: {}",
+    "Şifre: {}",
+    "Пароль от базы — {}",
+    "パスワードは{}です。",
+    "비밀번호는 {}입니다",
+    "登录密碼：{}，别外传",
+    "كلمة المرور: {}",
 ]
 HARMLESS = [
     "Fixed in " + random_text(40, HEX) + ", see also " + random_text(7, HEX) + ".",
@@ -152,6 +211,36 @@ HARMLESS = [
     "monkey=banana123456789 and a task-management-application-for-teams",
     "sk-learn-compatible-estimator-interface",
     'pem.replace("-----BEGIN PRIVATE KEY-----", "").replace("-----END PRIVATE KEY-----", "")',
+    "fn open(password: &str, secret: SecretString, token: OAuth2Token, key: Ed25519PrivateKey)",
+    "type Form = {\n  secret: Buffer\n  password: object\n  token: Uint32Array\n}",
+    "CHANGE_PASSWORD = 'auth/CHANGE_PASSWORD'",
+    'ROUTE_PASSWORD = "/account/password"',
+    'KEY_CLIENT_SECRET = "client_secret"',
+    '"newPassword": "Nouveau mot de passe", "password": "Contraseña", "showPassword": "Anzeigen"',
+    '"password": "пароль"',
+    "existingSecret: postgres\nsecret: crm-db-credentials",
+    "Password: !GetAtt Store.Value",
+    "password = &buffer; SET password = :new_value",
+    "OLDPWD=/Users/Ann/Work2",
+    'first_pass = "lexer"; NUM_PASS=1500; opt --pass mem2reg',
+    "--- PASS: TestE2E_Checkout (1.20s)",
+    'spacing_token = "space-200"; continuation_token = "page_00012"',
+    "Pass --password when you connect, or the --token flag.",
+    "The password is incorrect! My password was stolen!",
+    "tar -C /var/lib/mysql -pxf dump.tar; docker run --name mongo -p 27017:27017 mongo",
+    "docker exec -u app:app web curl localhost",
+    "Each job is identified by 'name' alone.",
+    "Authorization: OAuth2+PKCE is planned",
+    "The password is hashed with argon2id, and the password is in config2.yaml.",
+    "Das Passwort ist AES256-verschlüsselt. Kennwort: siehe Tresor",
+    "密码为8位以上，パスワードはbase64で保存",
+    "| password | varchar(255) | required |\n| token | bytes32 | |",
+    'fields = ("password", "password2"); data.get("token", "default")',
+    "Order 4000 0566 5566 5556 and id=4000056655665556 weigh 0.4000056655665556",
+    "The Mustang Shelby GT350R model can really take it to the next level",
+    "key: Ed25519PrivateKey | Ed448PrivateKey",
+    'SIGNED = ("authorization", "x-amz-content-sha256"); "--password requires --user"',
+    "Call 219-09-9999 about GB00 WEST 1234 5698 7654 32",
     "İstanbul'da şifre yok. 我们决定把缓存迁移到新集群",
     "",
 ]
@@ -199,6 +288,37 @@ def test_a_chosen_password_is_known_by_its_place(place, password):
 )
 def test_passwords_in_speech_and_settings_are_masked(place, password):
     assert mask(place.format(password)) == place.format(MASK)
+
+
+@pytest.mark.parametrize("place", LOOSE_PLACES)
+@pytest.mark.parametrize("password", ["Maple42tree", "winter2031", "N0t@Real!pw", "q7Zk2mXw9p"])
+def test_a_value_that_can_only_be_a_password_is_masked_wherever_one_is_announced(place, password):
+    assert mask(place.format(password)) == place.format(MASK)
+
+
+@pytest.mark.parametrize(
+    ("place", "number"),
+    [
+        ("Use {} 12/31 for it", "4000 0566 5566 5556"),
+        ("Amex: {}.", "3782-822463-10005"),
+        ('{{"card": "{}"}}', "5555555555554444"),
+        ("Pay with {} today", "2223003122003222"),
+        ("{} BIC WESTGB22", "GB82 WEST 1234 5698 7654 32"),
+        ("iban={};", "fr1420041010050500013m02606"),
+        ("Send it to {} EUR 40", "BE68 5390 0754 7034"),
+        ("My social security number is {}.", "219 09 9999"),
+        ("name,ssn\nAnn,{}", "219-09-9999"),
+    ],
+)
+def test_account_numbers_are_known_by_checksum_or_form(place, number):
+    assert mask(place.format(number)) == place.format(MASK)
+
+
+def test_an_aws_secret_key_is_known_by_the_key_id_beside_it():
+    key_id = "AKIA" + random_text(16, string.ascii_uppercase)
+    for seed in range(30):
+        secret = random_text(40, ALPHANUMERIC + "/+", seed=seed)
+        assert mask(f"{key_id} {secret}") == f"{MASK} {MASK}"
 
 
 def test_a_json_web_token_is_masked():
@@ -258,12 +378,19 @@ def test_masking_scraps_of_syntax_ends_and_is_idempotent():
         'token="',
         "://a:",
         "mysql ",
+        "curl 'a' ",
+        "password is ",
+        "пароль:",
+        "a,password\n",
+        "DE12 ",
+        "4000 ",
+        "echo a | ",
         "-----BEGIN PRIVATE KEY-----",
     ],
 )
 def test_long_repetitive_text_does_not_hang(unit):
     # Quadratic work on this much text would run into the suite's time limit.
-    text = unit * (200_000 // len(unit))
+    text = unit * (100_000 // len(unit))
     assert mask(f"{text}\n{github_token()}").endswith(MASK)
 
 

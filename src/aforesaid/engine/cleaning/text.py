@@ -1,7 +1,8 @@
 """What is taken out of text before any of it reaches disk."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from aforesaid.engine.cleaning import secrets
@@ -9,7 +10,11 @@ from aforesaid.values import checks
 
 # Some hosts escape the angle brackets of what we inject.
 _BLOCK_TAG = re.compile(r"(?:<|&lt;)(/?)memory_context(?:>|&gt;)")
-_PRIVATE_TAG = re.compile(r"<(/?)private>", re.IGNORECASE)
+_PRIVATE_TAG = r"(?i)<[ \t]{0,9}(/?)[ \t]{0,9}private(\s[^<>]{0,1000}+)?(?<!/)>"
+_CODE = (
+    r"(?s)(?<!`)(?:(?P<fence>```)`*+.*?(?:```|\Z)|``(?:[^`\n]|`(?!`)){1,400}+``|`[^`\n]{1,400}+`)"
+)
+_ONLY_TAGS = r"(?i)(?:</?private[^<>]*+>|[`\s.…/]|&lt;|&gt;)*+"
 _BLANK_LINE = re.compile(r"\n\r?\n")
 
 
@@ -44,10 +49,10 @@ def _without(text: str, spans: Iterator[tuple[int, int]]) -> str:
     return ("".join(pieces) + text[kept_from:]).strip() if pieces else text
 
 
-def _pair_up(tag: re.Pattern[str], text: str) -> tuple[list[tuple[int, int]], list[re.Match[str]]]:
+def _pair_up(tags: Iterable[re.Match[str]]) -> tuple[list[tuple[int, int]], list[re.Match[str]]]:
     """The spans of closed tags, and the opening tags that are never closed."""
     closed, opened = [], []
-    for match in tag.finditer(text):
+    for match in tags:
         if not match[1]:
             opened.append(match)
         elif opened:
@@ -56,14 +61,33 @@ def _pair_up(tag: re.Pattern[str], text: str) -> tuple[list[tuple[int, int]], li
 
 
 def _private_spans(text: str) -> Iterator[tuple[int, int]]:
-    closed, opened = _pair_up(_PRIVATE_TAG, text)
+    """What private tags hide. In doubt a tag counts as used, and not as merely mentioned."""
+    if "private" not in text.lower():
+        return
+    code = list(re.finditer(_CODE, text))
+    mentions = {one.start() for one in code if re.fullmatch(_ONLY_TAGS, one[0])}
+
+    def code_around(tag: re.Match[str]) -> re.Match[str] | None:
+        index = bisect(code, tag.start(), key=lambda one: one.start()) - 1
+        return code[index] if index >= 0 and tag.end() <= code[index].end() else None
+
+    tags = re.finditer(_PRIVATE_TAG, text)
+    closed, opened = _pair_up(
+        tag for tag in tags if not (span := code_around(tag)) or span.start() not in mentions
+    )
     yield from closed
-    if opened:
-        yield opened[0].start(), len(text)
+    for tag in opened:
+        span = code_around(tag)
+        if tag[2] and tag[2].strip() and "=" not in tag[2]:
+            continue  # A placeholder, such as <private key>.
+        if span and span["fence"]:
+            yield tag.start(), span.end() - 3 * span[0].endswith("```")
+        elif not span or text[tag.end()].isalnum():
+            yield tag.start(), len(text)
 
 
 def _block_spans(text: str) -> Iterator[tuple[int, int]]:
-    closed, opened = _pair_up(_BLOCK_TAG, text)
+    closed, opened = _pair_up(_BLOCK_TAG.finditer(text))
     yield from closed
     # A block that was cut short runs to the next blank line, as a block has none. A tag in the
     # middle of a line is somebody talking about it.
