@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import aforesaid
-from aforesaid.agents import hosts
+from aforesaid.agents import hosts, renames
 from aforesaid.cli.display import hint
 from aforesaid.cli.options import project_option, read_settings, user_option, vault_option
 from aforesaid.home import failures, projects
@@ -65,6 +65,8 @@ def mcp(
 
     def open_toolbox() -> Toolbox:
         vault = _open_vault(location, settings)
+        if not read_only:
+            renames.follow_here(vault, project, user, folder or ".")
         return Toolbox(vault, user=user, project=project, source=host or "mcp", read_only=read_only)
 
     if sys.stdin.isatty():

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypedDict
 
 import click
 
+from aforesaid.agents import renames
 from aforesaid.cli import options
 from aforesaid.values import moments
 from aforesaid.values.memory import KINDS, ORIGINS
@@ -118,6 +119,8 @@ def with_scope(command: Command) -> Command:
     @options.user_option
     @functools.wraps(command)
     def scoped(*vault: Any, user: str | None, project: str | None, **arguments: Any) -> None:
+        for opened in vault:
+            renames.follow_here(opened, project, user)
         command(*vault, scope=Scope(user=user, project=project), **arguments)
 
     return scoped

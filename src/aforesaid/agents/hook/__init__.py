@@ -69,7 +69,8 @@ def _handle(host: str) -> None:
 
 def pack_call(host: str, deadline_s: float, event: bytes) -> bytes:
     """An event with what only this process knows, as `call.Envelope` unpacks it."""
-    variables = {name: value for name, value in os.environ.items() if name.startswith("AFORESAID_")}
+    wanted = ("AFORESAID_", "CLAUDE_PROJECT_DIR")
+    variables = {name: value for name, value in os.environ.items() if name.startswith(wanted)}
     if (location := variables.get("AFORESAID_VAULT")) and locations.is_file(location):
         variables["AFORESAID_VAULT"] = os.path.abspath(os.path.expanduser(location))
     assignments = (f"{name}={value}" for name, value in variables.items())

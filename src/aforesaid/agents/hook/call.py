@@ -6,13 +6,13 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
-from aforesaid.agents import activity, hosts
+from aforesaid.agents import activity, hosts, renames
 from aforesaid.agents.hosts.base import Event, Host
 from aforesaid.agents.hosts.payload import parse_payload
-from aforesaid.home import failures, projects
+from aforesaid.home import projects
 from aforesaid.home.settings import Settings
 from aforesaid.home.spool import Entry
-from aforesaid.values.errors import AccessDeniedError, InvalidInputError
+from aforesaid.values.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from aforesaid.api.vault import Vault
@@ -76,8 +76,8 @@ class Call:
             raise InvalidInputError(f"The event of {host.title} names a folder that cannot exist.")
         if not event.compacted and not activity.covers(host, event.folder):
             return None
-        override = envelope.variables.get("AFORESAID_PROJECT")
-        project = projects.identify(event.folder, override=override)
+        override, start = map(envelope.variables.get, ("AFORESAID_PROJECT", "CLAUDE_PROJECT_DIR"))
+        project = projects.identify(event.folder, override=override, start=start)
         return cls(host, event, event.said_at or envelope.sent_at, project, envelope.settings())
 
     @property
@@ -107,16 +107,8 @@ class Call:
         )
 
     def adopt_former_project(self, vault: "Vault") -> None:
-        """Bring along what was said in a repository before it gained its remote."""
-        former, user = self.project.former_id, self.event.user
-        if former is None or former == self.project.id:
-            return
-        # If the name is an alias already, the folder held another repository, which stays apart.
-        if any(one.project == former for one in vault.list(user=user, project=former, limit=1)):
-            try:
-                vault.admin.merge_projects(former, self.project.id, user=user)
-            except (AccessDeniedError, InvalidInputError) as error:
-                failures.record(self.part, f"Cannot merge {former} into {self.project.id}: {error}")
+        """Bring along what was said in the project under the ids that it had before."""
+        renames.follow(vault, self.project, self.event.user)
 
     def recall(self, vault: "Vault") -> str:
         """The block for the call's prompt."""
