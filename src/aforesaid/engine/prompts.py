@@ -11,6 +11,7 @@ from aforesaid.engine.cleaning.text import clean
 from aforesaid.engine.core import Core
 from aforesaid.engine.inject import OPENING
 from aforesaid.engine.notes import brief
+from aforesaid.engine.trace import marks
 from aforesaid.store import audit, memories, replay, threads
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
@@ -49,6 +50,8 @@ def answer(core: Core, scope: Scope, prompt: Prompt) -> Recall:
     with core.database.read() as tx:
         request = _request(core, tx, scope, replace(prompt, text=text), thread)
     result = recall.recall(core, scope, request)
+    with core.database.read() as tx:
+        result = marks.with_traces(tx, scope, result, prompt.branch, prompt.budget_tokens)
     ids = [hit.memory.id for hit in result.hits]
     if prompt.preview:
         core.record_read(core.entry("searched", scope.user, ids))
@@ -85,7 +88,9 @@ def _request(
         first = not earlier and threads.compaction(tx, thread) == (0, 0)
         if first or brief.asks_for_brief(prompt.text):
             here = core.scope(tx, scope.user, prompt.project, exact=True).projects
-            left_off = brief.left_off(tx, replace(scope, projects=here), thread)
+            left_off = brief.left_off(
+                tx, replace(scope, projects=here), thread, prompt.text, prompt.branch
+            )
     previous = memories.by_seq(tx, scope.unfiltered(), [earlier[0].seq]) if earlier else []
     return recall.Request(
         prompt=prompt.text,
@@ -96,7 +101,7 @@ def _request(
         exclude=exclude,
         visible=prompt.visible,
         standing=[memory for memory in standing if memory.id not in given],
-        brief=[memory for memory in left_off if memory.id not in given and not memory.pinned],
+        brief=[hit for hit in left_off if hit.memory.id not in given and not hit.memory.pinned],
     )
 
 

@@ -8,6 +8,9 @@ from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
 from aforesaid.values.trace import Step, Trace
 
+_DEEPEST = 5000
+"""How many messages back a branch is looked for: months of work, and a few milliseconds."""
+
 
 @dataclass(frozen=True, slots=True)
 class Traced:
@@ -59,10 +62,31 @@ def with_keys(
     return [found[seq] for (seq,) in rows]
 
 
+def last_place(
+    tx: Transaction, scope: Scope, *, branch: str | None, besides: Collection[int]
+) -> tuple[int, int] | None:
+    """The thread and place of the newest message, or of the newest turn on a branch."""
+    where, params = scope.where()
+    on_branch = """WHERE EXISTS (
+        SELECT 1 FROM traces t WHERE t.vault = :vault AND t.seq = n.seq AND t.branch = :branch)"""
+    rows = tx.rows(
+        f"""SELECT n.thread, n.place FROM (
+                SELECT m.seq, m.thread, m.place, m.said_at FROM memories m
+                WHERE {where} AND m.place IS NOT NULL AND m.thread NOT IN :besides
+                ORDER BY m.said_at DESC, m.seq DESC LIMIT :depth) n
+            {on_branch if branch else ""} ORDER BY n.said_at DESC, n.seq DESC LIMIT 1""",
+        branch=branch,
+        besides=besides,
+        depth=_DEEPEST if branch else 1,
+        **params,
+    )
+    return (rows[0][0], rows[0][1]) if rows else None
+
+
 def save(tx: Transaction, seq: int, trace: Trace, keys: Collection[int]) -> None:
     """Hang a trace on a message, in place of any that it had."""
     _delete(tx, [seq])
-    steps = [step[:2] if step.error is None else step for step in trace.steps]
+    steps = [step[:2] if step[2:] == (None, None) else step for step in trace.steps]
     tx.run(
         """INSERT INTO traces (vault, seq, thread, turn, branch, steps)
            SELECT vault, seq, thread, turn, :branch, :steps FROM memories

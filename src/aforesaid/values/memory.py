@@ -97,6 +97,8 @@ class Hit:
     excerpt: str
     """The part of the text around the match; the whole text when it is short."""
     signals: dict[str, float] = field(default_factory=dict)
+    files: dict[str, int | None] = field(default_factory=dict)
+    """In a block, the files that it is about, each with its size then if that is known."""
 
 
 class Hits(list[Hit]):

@@ -1,6 +1,7 @@
 """What an agent did in a turn: its branch, the files it read and edited, the commands it ran."""
 
 import posixpath
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
@@ -9,9 +10,13 @@ from aforesaid.values.identity import hash63
 
 StepAction: TypeAlias = Literal["read", "edit", "run"]
 
+NO_WORDS = "[tool calls only]"
+"""The text of the message that stands in for a turn that has steps and nothing else."""
+
 _ACTIONS: tuple[StepAction, ...] = ("run", "edit", "read")
 _LONGEST_INPUT = 32_000
 """More than a private key, so that a secret in the part that is kept is still whole when masked."""
+_PATH = re.compile(r"(?<![\w./@-])[\w./@-]{1,200}\.[A-Za-z]\w{0,7}(?![\w/-])")
 
 
 class Step(NamedTuple):
@@ -22,11 +27,13 @@ class Step(NamedTuple):
     """A path relative to the project, or a command."""
     error: str | None = None
     """The output of a command that failed."""
+    size: int | None = None
+    """A file's bytes when the turn ended, to tell later whether it has changed much."""
 
-    def to_json(self) -> dict[str, str]:
+    def to_json(self) -> dict[str, str | int]:
         """The form in which `capture` takes it."""
-        fields: dict[str, str] = {self.action: self.target}
-        return fields if self.error is None else fields | {"error": self.error}
+        fields = {self.action: self.target, "error": self.error, "size": self.size}
+        return {name: value for name, value in fields.items() if value is not None}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +56,11 @@ class Trace:
         """The paths that were edited."""
         return [step.target for step in self.steps if step.action == "edit"]
 
+    def touching(self, name: str) -> list[Step]:
+        """The reads and edits of a path, or of any file whose path ends so."""
+        ending = f"/{normal_path(name)}"
+        return [s for s in self.steps if s.action != "run" and f"/{s.target}".endswith(ending)]
+
 
 def step_of(given: object) -> Step | None:
     """A step in the form that `capture` takes, less any other field; None if it is malformed."""
@@ -59,7 +71,11 @@ def step_of(given: object) -> Step | None:
             error = given.get("error") if action == "run" else None
             if not isinstance(error, str | None):
                 return None
-            return Step(action, target[:_LONGEST_INPUT], error and ends(error, _LONGEST_INPUT))
+            size = given.get("size") if action != "run" else None
+            size = size if type(size) is int and 0 <= size < 2**63 else None
+            return Step(
+                action, target[:_LONGEST_INPUT], error and ends(error, _LONGEST_INPUT), size
+            )
     return None
 
 
@@ -73,6 +89,11 @@ def ends(text: str, chars: int) -> str:
 def normal_path(path: str) -> str:
     """One spelling of a path: forward slashes, and no `./`."""
     return posixpath.normpath(path.strip().replace("\\", "/"))
+
+
+def paths_in(text: str) -> list[str]:
+    """The words of a text that may name a file, each once."""
+    return list(dict.fromkeys(normal_path(word.lstrip("@")) for word in _PATH.findall(text)))
 
 
 def file_key(path: str) -> int:

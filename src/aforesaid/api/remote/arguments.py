@@ -119,7 +119,7 @@ def _message(given: Mapping[str, Any]) -> dict[str, Any]:
     return message
 
 
-def _step(given: object) -> dict[str, str]:
+def _step(given: object) -> dict[str, str | int]:
     """Only what a vault would keep of a step crosses the wire. A malformed one stays malformed."""
     step = step_of(given)
     return step.to_json() if step else {}

@@ -13,9 +13,8 @@ from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.identity import mark_of
 from aforesaid.values.memory import ORIGINS, Origin, Role
-from aforesaid.values.trace import Trace
+from aforesaid.values.trace import NO_WORDS, Trace
 
-NO_WORDS = "[tool calls only]"
 _STEPS_ALONE = {"role": "assistant", "origin": "machine"}
 _ROLES: dict[str, Role] = {
     "user": "user",

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import count
 
 from aforesaid.engine.capture.align import Held, align
-from aforesaid.engine.capture.drafts import NO_WORDS, Draft
+from aforesaid.engine.capture.drafts import Draft
 from aforesaid.engine.core import Core
 from aforesaid.engine.lifecycle import changes
 from aforesaid.engine.trace import keeping
@@ -19,6 +19,7 @@ from aforesaid.store.threads import Slot, Tombstone
 from aforesaid.values.identity import hint_of, mark_of, random_id, thread_of, turn_id
 from aforesaid.values.memory import Memory
 from aforesaid.values.moments import to_micros
+from aforesaid.values.trace import NO_WORDS
 
 _RECENT = 8
 

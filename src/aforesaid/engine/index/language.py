@@ -2,7 +2,7 @@
 
 import re
 
-from aforesaid.engine.index.analyser import STOP_WORDS
+from aforesaid.engine.index.analyser import STOP_WORDS, terms
 
 _WORD = re.compile(r"[^\W\d_]+")
 _NOT_LATIN = re.compile(r"[^\W\d_a-zA-Z\u00c0-\u024f\u1e00-\u1eff]")
@@ -17,6 +17,17 @@ _FOREIGN_WORDS = """
     yang dan tidak untuk dengan của và không được là những
 """
 _FOREIGN = frozenset(_FOREIGN_WORDS.split())
+_CHATTER = """
+    thanks thank thx ty ok okay k yes yeah yep yup sure nope please continue proceed go ahead keep
+    going carry next stop wait cancel look good great nice cool perfect awesome excellent fine lgtm
+    sound right correct work worked done hi hello hey bye goodbye morning evening night cheers lot
+    try retry got get see understood agree agreed makes sense never mind nevermind hmm huh oh ah wow
+    lol haha sorry well now let alright exactly indeed really appreciate help helpful job one ship
+    merci beaucoup gracias muchas danke schön vielen dank grazie obrigado obrigada oui ja nein sí
+    si bonjour hola hallo спасибо да нет привет 谢谢 好的 继续 你好 ありがとう はい 감사합니다
+"""
+CHATTER_TERMS = frozenset(terms(_CHATTER))
+"""The terms of small talk, which name nothing to look for."""
 
 
 def is_english(text: str) -> bool:

@@ -1,17 +1,18 @@
 """What a session opens with: standing preferences, where work left off, and open decisions."""
 
 import re
-from dataclasses import replace
 
+from aforesaid.engine.index.passages import indexed_text
+from aforesaid.engine.trace import handoff, turns, wording
 from aforesaid.store import memories
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
-from aforesaid.values.memory import Memory
+from aforesaid.values.memory import Hit, Memory
 
 _PINNED = 50
 _PREFERENCES = 5
 _DECISIONS = 3
-_LOOK_BACK = 200
+_DECISION_BYTES = 280
 _ASKS_FOR_BRIEF = re.compile(
     r"\bwhere (?:were we|was i|did (?:we|i) (?:leave off|stop|get to))\b"
     r"|\bwhat were we (?:doing|working on)\b|\bwhere (?:we|i) left off\b|\bcatch me up\b",
@@ -35,18 +36,16 @@ def preferences(tx: Transaction, scope: Scope) -> list[Memory]:
     return _newest(tx, stated, _PREFERENCES)
 
 
-def left_off(tx: Transaction, scope: Scope, thread: int) -> list[Memory]:
-    """The last turn of the project's latest other session, then its decisions with no outcome."""
-    here = replace(scope, projects=scope.projects[:1]) if scope.projects else scope
-    recent = memories.page(tx, here.narrowed(kind=["message"]), limit=_LOOK_BACK)
-    turn: list[Memory] = []
-    if last := next((row for row in recent if row.thread != thread), None):
-        for row in reversed(memories.latest(tx, here, last.thread, 6)):
-            if row.memory.origin == "person" or not (turn or row.memory.origin == "machine"):
-                turn.insert(0, row.memory)
-            if row.memory.origin == "person":
-                break
-    return turn + _newest(tx, here.narrowed(kind=["decision"], has_outcome=False), _DECISIONS)
+def left_off(
+    tx: Transaction, scope: Scope, thread: int, prompt: str, branch: str | None
+) -> list[Hit]:
+    """The handoff from the project's other sessions, then its decisions with no outcome."""
+    decisions = _newest(tx, scope.narrowed(kind=["decision"], has_outcome=False), _DECISIONS)
+    in_full = asks_for_brief(prompt) or not turns.subject(prompt)
+    return handoff.quotations(tx, scope, thread, None if in_full else prompt, branch) + [
+        wording.hit(scope, note, "brief", [wording.cut(indexed_text(note), _DECISION_BYTES)])
+        for note in (wording.masked(scope, note) for note in decisions)
+    ]
 
 
 def _newest(tx: Transaction, scope: Scope, limit: int) -> list[Memory]:

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 from aforesaid.engine.inject import Block, Section
 from aforesaid.engine.recall import relations
+from aforesaid.engine.recall.excerpts import ELLIPSIS
 from aforesaid.engine.recall.pool import Pool
 from aforesaid.engine.recall.quoting import EXCERPT_CHARS, Quoter
 from aforesaid.engine.recall.rank import Ranked
 from aforesaid.values.memory import Hit, Memory
 
-_STANDING_SHARE, _BRIEF_SHARE = 0.5, 0.4
+_STANDING_SHARE, _BRIEF_SHARE = 0.5, 0.6
 """The most that each takes of the room that is left when its turn comes."""
-_BRIEF_CHARS = 280
 
 _FAR_BEHIND = 7.0
 """A memory whose score trails the best by this much is not worth its tokens."""
@@ -38,12 +38,11 @@ def add_standing(block: Block, quoter: Quoter, notes: Sequence[Memory]) -> None:
     _add_within(block, "standing", _STANDING_SHARE, [quoter.whole(n, "standing") for n in notes])
 
 
-def add_brief(
-    block: Block, quoter: Quoter, memories: Sequence[Memory], matches: Sequence[Ranked]
-) -> None:
+def add_brief(block: Block, brief: Sequence[Hit], matches: Sequence[Ranked]) -> None:
     """Add where things stood. What leads the matches is left to be quoted around its match."""
-    taken = block.ids | {entry.passage.memory_id for entry in matches[:_LEADERS]}
-    hits = [quoter.whole(m, "brief", _BRIEF_CHARS) for m in memories if m.id not in taken]
+    leaders = {entry.passage.memory_id for entry in matches[:_LEADERS]}
+    is_cut = {hit.memory.id for hit in brief if ELLIPSIS in hit.excerpt}
+    hits = [hit for hit in brief if hit.memory.id not in block.ids | (leaders & is_cut)]
     _add_within(block, "brief", _BRIEF_SHARE, hits)
 
 

@@ -44,7 +44,7 @@ def recall(core: "Core", scope: Scope, request: Request) -> Recall:
     block = Block(request.budget_tokens, request.now.tzinfo, request.limit)
     packing.add_standing(block, Quoter(scope, {}), request.standing)
     if query.is_chatter:
-        packing.add_brief(block, Quoter(scope, {}), request.brief, ())
+        packing.add_brief(block, request.brief, ())
         return _result(block, gate.CHATTER, None)
     reading, degraded = read_aside(core, scope, query)
     with core.database.read() as tx:
@@ -54,7 +54,7 @@ def recall(core: "Core", scope: Scope, request: Request) -> Recall:
         matches = ranked if verdict.is_open else []
         found = _memories(tx, scope, matches)
     quoter = Quoter(scope, pool.weights)
-    packing.add_brief(block, quoter, request.brief, matches)
+    packing.add_brief(block, request.brief, matches)
     packing.Packer(block, quoter, pool, found).fill(matches)
     return _result(block, verdict, degraded)
 

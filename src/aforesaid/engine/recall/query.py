@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 
 from aforesaid.engine.index import analyser
-from aforesaid.engine.index.language import is_english
+from aforesaid.engine.index.language import CHATTER_TERMS, is_english
 from aforesaid.engine.index.passages import sentences
 from aforesaid.engine.index.periods import Period, periods, without_times
 
@@ -24,16 +24,6 @@ _ALL_PASTED = 0.5
 _LEAST_RARITY = 2.0
 """What a term counts for even if every passage holds it: it may be the vault's whole subject."""
 
-_CHATTER = """
-    thanks thank thx ty ok okay k yes yeah yep yup sure nope please continue proceed go ahead keep
-    going carry next stop wait cancel look good great nice cool perfect awesome excellent fine lgtm
-    sound right correct work worked done hi hello hey bye goodbye morning evening night cheers lot
-    try retry got get see understood agree agreed makes sense never mind nevermind hmm huh oh ah wow
-    lol haha sorry well now let alright exactly indeed really appreciate help helpful job one ship
-    merci beaucoup gracias muchas danke schön vielen dank grazie obrigado obrigada oui ja nein sí
-    si bonjour hola hallo спасибо да нет привет 谢谢 好的 继续 你好 ありがとう はい 감사합니다
-"""
-_CHATTER_TERMS = frozenset(analyser.terms(_CHATTER))
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _POINTS_BACK = re.compile(
     r"^(?:and|also|now|why|what about|how about)\b"
@@ -124,7 +114,7 @@ def understand(prompt: str, *, now: datetime, previous: str | None = None) -> Qu
     own = dict.fromkeys(analyser.terms(text), 1.0)
     named = tuple(periods(text, now.date()))
     time_terms = _time_terms(text) if named else frozenset()
-    is_chatter = not named and own.keys() <= _CHATTER_TERMS
+    is_chatter = not named and own.keys() <= CHATTER_TERMS
     extra: dict[str, float] = {}
     if len(prompt) > _FOCUS_CHARS:
         pasted = [term for term in analyser.terms(prompt)[-_MAX_PASTED_TERMS:] if term not in own]

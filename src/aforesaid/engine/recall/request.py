@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from aforesaid.values.memory import Memory
+from aforesaid.values.memory import Hit, Memory
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,5 +25,5 @@ class Request:
     """Texts that the model can already see."""
     standing: Sequence[Memory] = ()
     """Notes to show first and word for word, whatever the prompt."""
-    brief: Sequence[Memory] = ()
-    """Memories to show next, shortened, as where things stood."""
+    brief: Sequence[Hit] = ()
+    """Quotations to show next, as where things stood."""

@@ -40,7 +40,8 @@ def add(tx: Transaction, message: Stored, trace: Trace) -> None:
     """Add to the trace of a turn, given its first message. What it has already is not doubled."""
     held = traces.of_messages(tx, [message.seq]).get(message.seq)
     old = held.trace if held else Trace()
-    is_part = set(trace.steps) < set(old.steps)  # Sent again late, it must not upset the order.
+    # Sent again late, a part must not upset the order.
+    is_part = {step[:3] for step in trace.steps} < {step[:3] for step in old.steps}
     steps = old.steps if is_part else _distinct(old.steps + trace.steps)
     new = Trace(trace.branch or old.branch, steps)
     if new != old and not _is_erased(tx, message):
@@ -71,11 +72,15 @@ def _is_erased(tx: Transaction, message: Stored) -> bool:
 def _cleaned(step: Step, mask: bool) -> Step:
     target = clean(step.target, mask=mask).strip()
     if step.action != "run":
-        return Step(step.action, target and normal_path(target)[: checks.MAX_LABEL_LENGTH])
+        return step._replace(target=target and normal_path(target)[: checks.MAX_LABEL_LENGTH])
     error = step.error and ends(clean(_COLOUR.sub("", step.error), mask=mask), _ERROR_CHARS)
     return Step("run", target[:_COMMAND_CHARS].rstrip(), error)
 
 
 def _distinct(steps: Iterable[Step]) -> tuple[Step, ...]:
     """Each step where it came last, so that a fix still lies between a failure and a success."""
-    return tuple(dict.fromkeys(reversed(list(steps))))[:_MOST_STEPS][::-1]
+    last: dict[tuple[object, ...], Step] = {}
+    for step in steps:
+        earlier = last.pop(step[:3], step)
+        last[step[:3]] = earlier if step.size is None else step
+    return tuple(last.values())[-_MOST_STEPS:]
