@@ -1,6 +1,7 @@
 """What each host's events store and recall, through the server's side of the hook."""
 
 import json
+import shutil
 import subprocess
 import time
 from datetime import timedelta
@@ -288,7 +289,9 @@ def test_memories_stay_in_their_project_and_follow_it_to_its_remote(hook, profil
     assert ask("namesake", cwd=str(profile.home / "south/project")) == ""
     git("remote", "add", "origin", "git@example.test:north/api.git")
     assert "40-second" in ask("remote", cwd=f"{hook.folder}/src")
-    git("remote", "set-url", "origin", "git@example.test:another/repository.git")
+    shutil.rmtree(".git")
+    git("init")
+    git("remote", "add", "origin", "git@example.test:another/repository.git")
     assert "40-second" not in ask("reused folder")
 
 
