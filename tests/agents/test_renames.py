@@ -1,12 +1,15 @@
 """A project's memories follow it, and where that is unclear a person is told."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
+from click.testing import CliRunner
 
 import aforesaid
 from aforesaid.agents.hook import pack_call
+from aforesaid.cli import cli
 from aforesaid.server.local.calls import Calls
 
 FACT = "The demo exporter uses a 40-second flush window because CI throttles bursts."
@@ -47,6 +50,19 @@ def test_memories_follow_a_repository_through_moves_and_renames(say, shop, tmp_p
     assert "40-second" in say(store, QUESTION, "published")
     git(store, "remote", "set-url", "origin", "https://example.test/south/store")
     assert "40-second" in say(store, QUESTION, "renamed")
+
+
+def test_status_names_the_command_that_joins_a_copy(say, shop, tmp_path):
+    def run(*arguments):
+        return CliRunner().invoke(cli, arguments, catch_exceptions=False).output
+
+    copy = shutil.copytree(shop, tmp_path / "copy")
+    assert "40-second" not in say(copy, QUESTION, "apart")
+    assert f"`aforesaid project merge {shop} {copy}`" in run("status")
+
+    run("project", "merge", str(shop), str(copy), "--yes")
+    assert "40-second" in say(copy, QUESTION, "joined")
+    assert "Unclear" not in run("status")
 
 
 def test_outside_git_a_session_keeps_its_project_in_a_subfolder(say, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from typing import Literal
 import click
 
 from aforesaid import __version__
-from aforesaid.agents import connections
+from aforesaid.agents import connections, renames
 from aforesaid.agents.connections import Connection
 from aforesaid.agents.link import address, control
 from aforesaid.api import opening
@@ -26,9 +27,10 @@ from aforesaid.engine.notes.results import Meter
 from aforesaid.home import failures, paths, spool
 from aforesaid.home.failures import Failure
 from aforesaid.values import moments
-from aforesaid.values.errors import AforesaidError
+from aforesaid.values.errors import AccessDeniedError, AforesaidError, InvalidInputError
 
 _SHOWN_FAILURES = 5  # Keeps the report to one screen.
+_SHOWN_PROJECTS = 3  # At two lines each, for the same reason.
 _LISTED_FAILURES = 20  # With --json, where there is no screen to fit.
 _LEAST_FREE_BYTES = 10_000_000  # About what SQLite's write-ahead log may need.
 _CLOCK_SLACK = timedelta(minutes=10)
@@ -48,9 +50,12 @@ class _Report:
     disk_is_full: bool
     vault: Status | None
     vault_problem: str | None
+    own_memories: int | None
+    """What a key sees that may not ask about the whole vault."""
     meter: Meter | None
     server: _Server
     spooled: int
+    unclear_projects: list[renames.Doubt]
     connections: list[Connection]
     failures: list[Failure]
 
@@ -64,18 +69,23 @@ def status(as_json: bool) -> None:
         print_json(replace(report, failures=report.failures[:_LISTED_FAILURES]))
         return
     for heading, lines in _sections(report).items():
-        for label, line in zip_longest([heading], lines, fillvalue=""):
+        for label, line in zip_longest([heading] if lines else [], lines, fillvalue=""):
             click.echo(f"{click.style(label.ljust(10), bold=True)}{printable(line)}")
 
 
 def _gather() -> _Report:
-    vault_status = meter = problem = None
-    server = _server()
+    vault_status = meter = problem = own_memories = None
+    server, doubts = _server(), []
     try:
         with opening.open(
             settings=replace(read_settings(), embedding="off"), surface="cli"
         ) as vault:
-            vault_status, meter = vault.admin.status(), vault.admin.meter()
+            try:
+                vault_status, meter = vault.admin.status(), vault.admin.meter()
+            except AccessDeniedError:
+                own_memories = vault.count()
+            with contextlib.suppress(InvalidInputError):  # The vault may have no owner.
+                doubts = renames.doubts(vault)
     except Exception as error:  # noqa: BLE001 - A damaged vault can raise anything.
         problem = failures.describe(error)
     if vault_status and server.state == "running":
@@ -86,6 +96,8 @@ def _gather() -> _Report:
         disk_is_full=_is_full(paths.home()),
         vault=vault_status,
         vault_problem=problem,
+        own_memories=own_memories,
+        unclear_projects=doubts,
         meter=meter,
         server=server,
         spooled=spool.counts().total(),
@@ -129,9 +141,11 @@ def _sections(report: _Report) -> dict[str, list[str]]:
         "unresponsive": f"Process {report.server.pid} does not answer. Run `aforesaid stop`.",
         "stopped": "Not running. The next prompt starts it.",
     }
+    is_whole = report.own_memories is None
     return {
         "Vault": list(_vault_lines(report)),
-        "Model": list(_model_lines(report.vault, report.meter)),
+        "Projects": list(_project_lines(report.unclear_projects)),
+        "Model": list(_model_lines(report.vault, report.meter)) if is_whole else [],
         "Server": [server[report.server.state]],
         "Agents": [_agent_line(one) for one in report.connections] or ["None found."],
         "Failures": list(_failure_lines(report.failures))[:_SHOWN_FAILURES] or ["None."],
@@ -150,12 +164,28 @@ def _vault_lines(report: _Report) -> Iterator[str]:
             yield "Check the clock. If it is right now, it was wrong then."
         if vault.erasure_pending:
             yield "Erased text is still being cleared from the files."
+    elif report.own_memories is not None:
+        yield f"Works, and holds {display.memories(report.own_memories)} for this key."
+        yield "The key may not see the state of the whole vault."
     else:
         yield f"Cannot be read: {report.vault_problem}"
     if report.disk_is_full:
         yield f"The disk that holds {report.home} is full, or nearly so. Free some space."
     if report.spooled:
         yield f"Waiting in the spool: {counted(report.spooled, 'event')}. See `aforesaid spool`."
+
+
+def _project_lines(doubts: list[renames.Doubt]) -> Iterator[str]:
+    for one in doubts[:_SHOWN_PROJECTS]:
+        merge = f"aforesaid project merge {shlex.quote(one.project)}"
+        if one.other:
+            yield f"Unclear whether {one.project} and {one.other} are one: they {one.reason}."
+            yield f"  If so, run `{merge} {shlex.quote(one.other)}`."
+        else:
+            yield f"Unclear where {one.project} belongs: {one.reason}."
+            yield f"  If it moved, run `{merge} .` in its new folder."
+    if more := len(doubts[_SHOWN_PROJECTS:]):
+        yield f"And {more} more, which `aforesaid status --json` lists."
 
 
 def _model_lines(vault: Status | None, meter: Meter | None) -> Iterator[str]:
