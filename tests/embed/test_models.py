@@ -3,13 +3,14 @@ import subprocess
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
 import aforesaid
 from aforesaid.cli import cli
-from aforesaid.embed import Embedders, calibration, catalogue, loading
+from aforesaid.embed import Embedders, calibration, catalogue, endpoint, loading
 from aforesaid.embed.download import fetch
 from aforesaid.engine.index import indexing
 from aforesaid.home.settings import Settings
@@ -200,6 +201,55 @@ def test_a_bad_reply_is_reported_and_loses_nothing(open_vault, reply):
     assert "secret-key" not in hits.degraded
 
 
+def test_a_text_that_an_endpoint_refuses_costs_no_other(open_vault, monkeypatch, caplog):
+    monkeypatch.setattr(loading, "RETRY_AFTER_S", 30)
+    with MockEmbeddings() as mock, open_vault(model=mock.name()) as vault:
+        mock.before = lambda given: (400, {}) if OTHERS[1] in given else None
+        vault.capture([user(text) for text in (FACT, *OTHERS)], session="s")
+        with vault._core.database.read() as tx:
+            assert (waiting(vault), tx.value("SELECT count(*) FROM vectors")) == (0, 3)
+        assert "refused a passage" in caplog.text
+        hits = vault.search(OTHERS[1])
+        assert (texts(hits)[0], "answered 400" in hits.degraded) == (OTHERS[1], True)
+        assert vault.search(PARAPHRASE).degraded is None
+        mock.before = lambda given: (400, {})  # Now the fault is not the text's.
+        vault.remember("It waits for the endpoint.")
+        assert waiting(vault) == 1
+
+
+def test_an_endpoint_may_start_slowly_take_few_texts_and_need_a_query(open_vault, monkeypatch):
+    def before(given):
+        time.sleep(0.2 if len(mock.requests) == 1 else 0)
+        return (400, {}) if len(given) > 10 else None
+
+    monkeypatch.setattr(endpoint, "_QUERY_TIMEOUT_S", 0.1)
+    with MockEmbeddings() as mock, open_vault() as vault:
+        mock.before = before
+        vault.admin.use_model(mock.name().replace("#", "?api-version=1#"))
+        mock.requests.clear()
+        vault.capture([user(f"Item {number}") for number in range(12)], session="s")
+        assert waiting(vault) == 0
+    assert [len(request["input"]) for request in mock.requests] == [9, 3]
+    assert mock.requests[0]["path"] == "/v1/embeddings?api-version=1"
+
+
+def test_an_endpoint_is_left_alone_for_as_long_as_it_asks(open_vault, monkeypatch):
+    monkeypatch.setattr(loading, "RETRY_AFTER_S", 30)
+    refusals = [(429, {"Retry-After": "0"})]
+    with MockEmbeddings() as mock, open_vault(model=mock.name()) as vault:
+        mock.before = lambda given: refusals.pop() if refusals else None
+        vault.remember(FACT)
+        assert waiting(vault) == 0
+        clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+        monkeypatch.setattr(loading, "time", clock)
+        pauses_s = {"5": 5, "90": 90, "Fri, 01 Jan 2100 00:00:00 GMT": 3600, "soon": 30}
+        for asked, pause_s in pauses_s.items():
+            refusals.append((429, {"Retry-After": asked}))
+            for later_s, is_degraded in ((0, True), (pause_s - 1, True), (1, False)):
+                clock.now += later_s
+                assert bool(vault.search(PARAPHRASE).degraded) == is_degraded
+
+
 def test_a_switch_resumes_never_mixes_and_keeps_answering(open_vault, monkeypatch):
     monkeypatch.setattr("aforesaid.engine.background.Worker.start", lambda _: None)
     with MockEmbeddings() as mock:
@@ -283,6 +333,7 @@ def test_a_memory_erased_while_it_is_embedded_leaves_no_vector(open_vault, monke
         ("minilm", "not a model"),
         ("http://127.0.0.1/v1", "after '#'"),
         ("http://me:pw@127.0.0.1/v1#m", "no password"),
+        ("http://127.0.0.1/v1?api-key=k#m", "no password"),
         ("http://[#m", "not a valid address"),
     ],
 )

@@ -20,6 +20,8 @@ class MockEmbeddings:
         self.requests = []
         self.reply = None
         """A status and a body to send instead of embeddings."""
+        self.before = lambda texts: None
+        """Sees each request first, and may answer it with a status and headers."""
         self.port = 0
         self._model = Embedders(Settings()).load()
 
@@ -39,8 +41,13 @@ class MockEmbeddings:
                 mock.requests.append(
                     body | {"path": self.path, "key": self.headers["Authorization"]}
                 )
-                status, payload = mock.reply or (200, mock._embeddings(body))
+                refused, headers = mock.before(body["input"]) or (None, {})
+                status, payload = mock.reply or (
+                    (refused, b"{}") if refused else (200, mock._embeddings(body))
+                )
                 self.send_response(status)
+                for header in headers.items():
+                    self.send_header(*header)
                 self.send_header("Content-Length", str(len(payload)))
                 self.end_headers()
                 self.wfile.write(payload)
@@ -63,4 +70,5 @@ class MockEmbeddings:
             {"index": i, "embedding": (np.roll(np.tile(e.vector, 2), turn) + 0.08).tolist()}
             for i, e in enumerate(self._model.embed(body["input"]))
         ]
+        del data[0]["index"]  # As by servers that leave out a field at its default.
         return json.dumps({"object": "list", "data": data[::-1]}).encode()

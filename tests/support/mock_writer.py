@@ -68,7 +68,11 @@ class _Handler(BaseHTTPRequestHandler):
             status, reply = reply, json.dumps({"error": {"message": str(body)}}).encode()
         elif not isinstance(reply, bytes):
             text = reply if isinstance(reply, str) else json.dumps({"notes": reply})
-            reply = _FORMATS[self.path](text, writer.cut_short).model_dump_json().encode()
+            reply = (
+                _FORMATS[self.path.partition("?")[0]](text, writer.cut_short)
+                .model_dump_json()
+                .encode()
+            )
         self.send_response(status)
         self.send_header("content-type", "application/json")
         self.end_headers()

@@ -1,6 +1,7 @@
 """The models that are known by name, and what else may stand for a model."""
 
 import os
+import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -44,6 +45,9 @@ MODELS = {
 }
 
 
+_SECRET_PARAMETER = re.compile(r"(?i)(?:^|&)[^=&]*(?:key|token|secret|pass|auth|sig|code|cred)")
+
+
 def is_endpoint(name: str) -> bool:
     """Whether the name is the address of an OpenAI-compatible service."""
     return locations.is_server(name)
@@ -68,10 +72,10 @@ def resolve(name: str) -> str:
                 "An endpoint needs its model after '#', as in "
                 "http://localhost:11434/v1#nomic-embed-text."
             )
-        if address.username or address.password or address.query:
+        if address.username or address.password or _SECRET_PARAMETER.search(address.query):
             raise InvalidInputError(
                 "An endpoint's address is stored in the vault, so it may hold no password or "
-                "query. Put the key in AFORESAID_EMBEDDING_KEY."
+                "key. Put the key in AFORESAID_EMBEDDING_KEY."
             )
         return name
     if name and os.path.isdir(folder := os.path.abspath(os.path.expanduser(name))):

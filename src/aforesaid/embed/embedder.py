@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
+from aforesaid.values.errors import UnavailableError
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
@@ -12,6 +14,18 @@ Floats: TypeAlias = "NDArray[np.float32]"
 
 Progress: TypeAlias = Callable[[str, int, int | None], None]
 """Told a file's name, the bytes fetched so far, and its size if that is known."""
+
+
+class RefusedTextError(UnavailableError):
+    """The model works, but will not read one of these texts."""
+
+
+class BusyError(UnavailableError):
+    """The model has said when to ask again."""
+
+    def __init__(self, message: str, retry_after_s: float) -> None:
+        super().__init__(message)
+        self.retry_after_s = retry_after_s
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from aforesaid.embed import catalogue
-from aforesaid.embed.embedder import Embedder, Progress
+from aforesaid.embed.embedder import BusyError, Embedder, Progress, RefusedTextError
 from aforesaid.home.settings import Settings
 from aforesaid.values.errors import InvalidInputError, UnavailableError
 
@@ -22,14 +22,15 @@ _EXIT_PATIENCE_S = 10  # Enough to load a model from disk, and no wait for a dow
 class _Slot:
     embedder: Embedder | None = None
     failure: str | None = None
-    failed_at: float = 0.0
+    retry_at: float = 0.0
     loading: threading.Lock = field(default_factory=threading.Lock)
 
     def fail(self, error: Exception) -> None:
-        self.failure, self.failed_at = str(error), time.monotonic()
+        pause_s = error.retry_after_s if isinstance(error, BusyError) else RETRY_AFTER_S
+        self.failure, self.retry_at = str(error), time.monotonic() + pause_s
 
     def check(self) -> None:
-        if self.failure and time.monotonic() - self.failed_at < RETRY_AFTER_S:
+        if self.failure and time.monotonic() < self.retry_at:
             raise UnavailableError(self.failure)
 
 
@@ -49,7 +50,7 @@ class Embedders:
         """
         name = name or self._settings.model
         self._slot(name).failure = None
-        return self._load(name, progress)
+        return self._load(name, progress, patient=True)
 
     @contextmanager
     def using(self, name: str, *, wait: bool) -> Iterator[Embedder]:
@@ -67,9 +68,11 @@ class Embedders:
                 with suppress(RuntimeError):  # The interpreter is shutting down.
                     threading.Thread(target=self._load_quietly, args=(name,), daemon=True).start()
             raise UnavailableError(slot.failure or "The embedding model is still loading.")
-        embedder = slot.embedder or self._load(name, None)
+        embedder = slot.embedder or self._load(name, None, self._settings.embedding != "inline")
         try:
             yield embedder
+        except RefusedTextError:
+            raise
         except UnavailableError as error:
             slot.fail(error)
             raise
@@ -84,27 +87,27 @@ class Embedders:
 
     def _load_quietly(self, name: str) -> None:
         with suppress(UnavailableError):  # The slot keeps the reason for the next caller.
-            self._load(name, None)
+            self._load(name, None, patient=True)
 
-    def _load(self, name: str, progress: Progress | None) -> Embedder:
+    def _load(self, name: str, progress: Progress | None, patient: bool) -> Embedder:
         slot = self._slot(name)
         with slot.loading:
             if slot.embedder is None:
                 slot.check()
                 try:
-                    slot.embedder, slot.failure = self._open(name, progress), None
+                    slot.embedder, slot.failure = self._open(name, progress, patient), None
                 except (UnavailableError, InvalidInputError) as error:
                     slot.fail(error)
                     raise UnavailableError(str(error)) from error
             return slot.embedder
 
-    def _open(self, name: str, progress: Progress | None) -> Embedder:
+    def _open(self, name: str, progress: Progress | None, patient: bool) -> Embedder:
         name = catalogue.resolve(name)
         if catalogue.is_endpoint(name):
             from aforesaid.embed.calibration import Calibrated
             from aforesaid.embed.endpoint import EndpointEmbedder
 
-            return Calibrated(EndpointEmbedder(name, self._settings.embedding_key))
+            return Calibrated(EndpointEmbedder(name, self._settings.embedding_key, patient=patient))
         if published := catalogue.MODELS.get(name):
             return _open_published(published, progress)
         return _open_folder(Path(name), None)

@@ -14,3 +14,9 @@ def is_server(location: str) -> bool:
 def is_postgres(location: str) -> bool:
     """Whether it is a PostgreSQL URL."""
     return location.startswith(("postgres://", "postgresql://"))
+
+
+def with_path(url: str, path: str, *, replacing: str = "") -> str:
+    """A base URL with more path, which goes in front of any query string."""
+    base, mark, query = url.partition("?")
+    return f"{base.rstrip('/').removesuffix(replacing)}{path}{mark}{query}"

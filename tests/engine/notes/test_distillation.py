@@ -137,6 +137,17 @@ def test_requests_are_those_that_anthropics_sdk_would_send(open_vault, writer, s
     assert ours.headers["x-api-key"] == "dummy"
 
 
+@pytest.mark.parametrize(
+    ("api", "path"), [("openai", "chat/completions"), ("anthropic", "messages")]
+)
+def test_a_query_string_stays_at_the_end_of_the_url(open_vault, writer, api, path):
+    vault = open_vault(llm_api=api, llm_url=f"{writer.url}/v1/?api-version=1")
+    say(vault)
+    writer.replies.append([note(NOTE)])
+    assert len(vault.admin.distill().notes) == 1
+    assert writer.requests[0].path == f"/v1/{path}?api-version=1"
+
+
 def test_no_call_is_made_unless_distillation_is_turned_on(vault, writer, clock):
     say(vault)
     clock.advance(hours=1)

@@ -1,11 +1,13 @@
 """Keep the index in step with the memories: terms at once, vectors when the model is at hand."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from math import inf
 from typing import TYPE_CHECKING
 
-from aforesaid.embed import Embedder, catalogue
+from aforesaid.embed import Embedder, Embedding, catalogue
+from aforesaid.embed.embedder import RefusedTextError
 from aforesaid.engine.index import models, versions
 from aforesaid.engine.index.analyser import codes
 from aforesaid.engine.index.passages import indexed_text, joined, split, spoken
@@ -24,6 +26,8 @@ _BATCH = 32
 _DROP_BATCH = 2000
 _NEW_AFTER_MESSAGES = 24
 _MUCH_NOT_ENGLISH = 0.2
+
+log = logging.getLogger("aforesaid")
 
 
 def index(tx: Transaction, partition: int, rows: Sequence[Stored]) -> None:
@@ -190,12 +194,23 @@ def _encode(
         if not (embedder.english_only and passage.traits & NOT_ENGLISH):
             speaker, *parts = wording[passage.seq]
             texts[passage.id] = spoken(speaker, joined(*parts)[passage.start : passage.stop])
-    embeddings = dict(zip(texts, embedder.embed(list(texts.values())), strict=True))
+    embeddings = dict(zip(texts, _embed(embedder, list(texts.values())), strict=True))
     encoded: dict[int, dict[int, vectors.Encoded | None]] = defaultdict(dict)
     for passage in batch:
         embedding = embeddings.get(passage.id)
         encoded[passage.partition][passage.id] = encode(embedding) if embedding else None
     return encoded
+
+
+def _embed(embedder: Embedder, texts: list[str]) -> Sequence[Embedding | None]:
+    """None for a text that the model refuses, which must not hold up the others."""
+    try:
+        return embedder.embed(texts)
+    except RefusedTextError:
+        if len(texts) > 1:
+            return [one for text in texts for one in _embed(embedder, [text])]
+        log.warning("The embedding model refused a passage. It is found by keywords alone.")
+        return [None]
 
 
 def _finish_change(core: "Core") -> None:

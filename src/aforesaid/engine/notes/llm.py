@@ -47,7 +47,7 @@ class LanguageModel:
         if not (settings.llm_key.isascii() and settings.llm_key.isprintable()):
             raise InvalidInputError("llm_key holds characters that no key has. Copy it again.")
         self._settings = settings
-        self._url = (settings.llm_url or _DEFAULT_URLS[settings.llm_api]).rstrip("/")
+        self._url = settings.llm_url or _DEFAULT_URLS[settings.llm_api]
         if not locations.is_server(self._url):
             raise InvalidInputError("llm_url must start with http:// or https://.")
 
@@ -77,7 +77,7 @@ class LanguageModel:
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
         key = self._settings.llm_key
         headers = {"authorization": f"Bearer {key}"} if key else {}
-        answer = self._post(f"{self._url}/chat/completions", headers, body)
+        answer = self._post(locations.with_path(self._url, "/chat/completions"), headers, body)
         choice, usage = answer["choices"][0], answer.get("usage") or {}
         stop = "refusal" if choice["message"].get("refusal") else choice.get("finish_reason")
         return Reply(
@@ -96,7 +96,8 @@ class LanguageModel:
         if self._settings.llm_schema:
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
         headers = {"anthropic-version": _ANTHROPIC_VERSION, "x-api-key": self._settings.llm_key}
-        answer = self._post(f"{self._url.removesuffix('/v1')}/v1/messages", headers, body)
+        url = locations.with_path(self._url, "/v1/messages", replacing="/v1")
+        answer = self._post(url, headers, body)
         stop, usage = answer.get("stop_reason"), answer.get("usage") or {}
         return Reply(
             text="".join(part["text"] for part in answer["content"] if part["type"] == "text"),
