@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         Injection,
         Session,
         Tally,
+        Usage,
     )
 
 __all__ = [
@@ -64,6 +65,7 @@ __all__ = [
     "Tally",
     "TooLargeError",
     "UnavailableError",
+    "Usage",
     "Vault",
     "Version",
     "__version__",

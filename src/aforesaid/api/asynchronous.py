@@ -134,6 +134,7 @@ class AsyncVault:
     forget = _threaded(Vault.forget)
     log = _threaded(Vault.log)
     injections = _threaded(Vault.injections)
+    usage = _threaded(Vault.usage)
     export = _streamed(Vault.export)
     import_ = _threaded(Vault.import_)
 

@@ -37,6 +37,7 @@ from aforesaid.values.reports import (
     Injection,
     Session,
     Tally,
+    Usage,
 )
 
 
@@ -382,6 +383,8 @@ class Vault:
     ) -> builtins.list[Memory]:
         """Current memories by the time they were said, newest first.
 
+        With `session` and `kind="message"`, the order is the conversation's own.
+
         Args:
             limit: The most results to return.
             offset: How many to skip, for paging.
@@ -436,18 +439,25 @@ class Vault:
             return overviews.sessions(tx, scope, *checks.page(limit, offset))
 
     def activity(
-        self, *, user: str | None = None, project: str | None = None, **filters: Unpack[Filters]
+        self,
+        *,
+        zone: str | None = None,
+        user: str | None = None,
+        project: str | None = None,
+        **filters: Unpack[Filters],
     ) -> builtins.list[Activity]:
         """How many memories each source added on each day, oldest first.
 
         Args:
+            zone: The time zone of the days, such as "Europe/Paris"; by default each speaker's.
             user: The end user to act for. None is the vault's owner.
             project: Take this project alone.
             **filters: Conditions that must all hold, as in `Filters`.
         """
+        days = None if zone is None else moments.zone(zone)
         with self._core.database.read() as tx:
             scope = self._core.scope(tx, user, project, exact=True, filters=filters)
-            return overviews.activity(tx, scope)
+            return overviews.activity(tx, scope, days, self._core.clock().year)
 
     def projects(self, *, user: str | None = None) -> builtins.list[Tally]:
         """Projects, the most recently active first. None names what has no project.
@@ -636,6 +646,8 @@ class Vault:
         """
         core = self._core
         core.flush_backlog()
+        if action == "expired":
+            erase.sweep(core)  # What has just expired is out of sight, but not yet in the log.
         with core.database.read() as tx:
             scope = core.scope(tx, user)
             found = log.entries(core, tx, scope, limit=limit, before=before, action=action, id=id)
@@ -645,26 +657,48 @@ class Vault:
         self,
         *,
         id: str | None = None,
+        withheld: bool = False,
         limit: int = 20,
         before: int | None = None,
         user: str | None = None,
+        project: str | None = None,
     ) -> builtins.list[Injection]:
         """The blocks that models were given, newest first.
 
         Args:
             id: Give only blocks that held this memory.
+            withheld: Also list the prompts that got nothing.
             limit: The most results to return.
             before: Give entries below this number. Page with the last one's.
             user: The end user to act for. None is the vault's owner.
+            project: Take only the sessions of this project.
         """
         core = self._core
         core.flush_backlog()
+        among: builtins.list[Action] = ["injected"]
+        among += ["withheld"] if checks.switch(withheld, "withheld") else []
         with core.database.read() as tx:
-            scope = core.scope(tx, user)
-            found = log.entries(
-                core, tx, scope, limit=limit, before=before, action="injected", id=id
-            )
+            scope = core.scope(tx, user, project, exact=True)
+            found = log.entries(core, tx, scope, limit=limit, before=before, among=among, id=id)
             return [log.injection(tx, scope, entry) for entry in found]
+
+    def usage(
+        self,
+        *,
+        days: int = 30,
+        zone: str | None = None,
+        user: str | None = None,
+        project: str | None = None,
+    ) -> builtins.list[Usage]:
+        """Prompts, how many got a block, and the tokens given, by day and project, oldest first.
+
+        Args:
+            days: How many days to cover, today included.
+            zone: The time zone of the days, such as "Europe/Paris"; by default the vault's clock's.
+            user: The end user to act for. None is the vault's owner.
+            project: Take this project alone.
+        """
+        return log.usage(self._core, days, zone, user, project)
 
     def export(
         self,

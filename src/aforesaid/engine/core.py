@@ -114,7 +114,7 @@ class Core:
 
     def record_read(self, entry: audit.Entry) -> None:
         """Audit a read without making it wait for a writer or fail on a full disk."""
-        if entry.memory_ids:
+        if entry.memory_ids or entry.gate:
             self.backlog.append(entry)
             with suppress(UnavailableError, StorageError):
                 self.flush_backlog(casual=True)

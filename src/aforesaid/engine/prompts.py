@@ -10,6 +10,7 @@ from aforesaid.engine.capture.drafts import is_machine_written
 from aforesaid.engine.cleaning.text import clean
 from aforesaid.engine.core import Core
 from aforesaid.engine.inject import OPENING
+from aforesaid.engine.lifecycle import log
 from aforesaid.engine.notes import brief
 from aforesaid.engine.trace import marks
 from aforesaid.store import audit, memories, replay, threads
@@ -45,25 +46,22 @@ def answer(core: Core, scope: Scope, prompt: Prompt) -> Recall:
     """Recall for a prompt, and audit what was given."""
     text = clean(prompt.text, "The prompt")
     if is_machine_written(text):
-        return Recall(text="", hits=[], tokens=0, gate="Shut: a program wrote this prompt.")
+        result = Recall(text="", hits=[], tokens=0, gate="Shut: a program wrote this prompt.")
+        return _audited(core, scope, prompt, result)
     thread = thread_of(scope.user, prompt.session)
     with core.database.read() as tx:
         request = _request(core, tx, scope, replace(prompt, text=text), thread)
     result = recall.recall(core, scope, request)
     with core.database.read() as tx:
         result = marks.with_traces(tx, scope, result, prompt.branch, prompt.budget_tokens)
-    ids = [hit.memory.id for hit in result.hits]
+    return _audited(core, scope, prompt, result)
+
+
+def _audited(core: Core, scope: Scope, prompt: Prompt, result: Recall) -> Recall:
     if prompt.preview:
-        core.record_read(core.entry("searched", scope.user, ids))
-        return result
-    entry = core.entry("injected", scope.user, ids)
-    signals = [
-        {name: round(value, 3) for name, value in (hit.signals | {"score": hit.score}).items()}
-        for hit in result.hits
-    ]
-    core.record_read(
-        replace(entry, thread=thread, turn=prompt.turn, tokens=result.tokens, signals=signals)
-    )
+        core.record_read(core.entry("searched", scope.user, [hit.memory.id for hit in result.hits]))
+    else:
+        log.record_recall(core, scope, result, prompt.session, prompt.turn)
     return result
 
 
@@ -120,6 +118,7 @@ def _in_sight(
         since = own[-1].said_at
     given = audit.given(tx, thread, after=last_number, since=since, turn=prompt.turn)
     for entry in tuple(core.backlog):
-        if entry.thread == thread and (entry.turn is None or entry.turn != prompt.turn):
+        is_given = entry.action == "injected" and entry.thread == thread
+        if is_given and (entry.turn is None or entry.turn != prompt.turn):
             given.update(entry.memory_ids)
     return own, given

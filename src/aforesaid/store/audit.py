@@ -9,10 +9,15 @@ from typing import Any
 from aforesaid.store.database import Transaction
 from aforesaid.values.reports import Action
 
+_PLAIN = ("action", "surface", "actor", "user_tag", "thread", "turn", "tokens", "gate", "mid_turn")
+PROJECT = """(SELECT CASE WHEN m.session IS NOT NULL THEN m.project END FROM memories m
+              WHERE m.vault = :vault AND m.thread = audit.thread AND m.place IS NOT NULL LIMIT 1)"""
+"""That of an entry's session. The log outlives erasure, so it holds no project's name itself."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Entry:
-    """One row of the log. `thread`, `turn`, `tokens` and `signals` describe an injection."""
+    """One row of the log. The fields from `thread` to `signals` describe a recall."""
 
     at: int
     action: Action
@@ -23,6 +28,8 @@ class Entry:
     thread: int | None = None
     turn: str | None = None
     tokens: int | None = None
+    gate: str | None = None
+    mid_turn: int = 0
     signals: Sequence[Mapping[str, float]] = ()
     number: int = 0
 
@@ -30,18 +37,10 @@ class Entry:
 def append(tx: Transaction, entry: Entry) -> None:
     """Add an entry."""
     number = tx.value(
-        """INSERT INTO audit
-               (vault, done_at, action, surface, actor, user_tag, thread, turn, tokens)
-           VALUES (:vault, :at, :action, :surface, :actor, :user_tag, :thread, :turn, :tokens)
-           RETURNING number""",
+        f"""INSERT INTO audit (vault, done_at, {", ".join(_PLAIN)})
+            VALUES (:vault, :at, :{", :".join(_PLAIN)}) RETURNING number""",
         at=entry.at,
-        action=entry.action,
-        surface=entry.surface,
-        actor=entry.actor,
-        user_tag=entry.user_tag,
-        thread=entry.thread,
-        turn=entry.turn,
-        tokens=entry.tokens,
+        **{name: getattr(entry, name) for name in _PLAIN},
     )
     signals = [json.dumps(each, separators=(",", ":")) for each in entry.signals]
     tx.run_many(
@@ -65,8 +64,10 @@ def newest(
     limit: int,
     user_tag: str | None = None,
     action: Action | None = None,
+    among: Collection[Action] | None = None,
     memory_ids: Collection[str] | None = None,
     thread: int | None = None,
+    projects: Collection[str] | None = None,
     before: int | None = None,
     after: int | None = None,
 ) -> list[Entry]:
@@ -74,7 +75,9 @@ def newest(
     conditions = {
         "user_tag": ("user_tag = :user_tag", user_tag),
         "action": ("action = :action", action),
+        "among": ("action IN :among", among),
         "thread": ("thread = :thread", thread),
+        "projects": (f"{PROJECT} IN :projects", projects),
         "before": ("number < :before", before),
         "after": ("number > :after", after),
         "ids": (
@@ -86,16 +89,15 @@ def newest(
     given = {name: pair for name, pair in conditions.items() if pair[1] is not None}
     where = "".join(f" AND {clause}" for clause, _ in given.values())
     rows = tx.rows(
-        f"""SELECT number, done_at, action, surface, actor, user_tag, thread, turn, tokens
+        f"""SELECT number, done_at, {", ".join(_PLAIN)}
             FROM audit WHERE vault = :vault{where} ORDER BY number DESC LIMIT :limit""",
         limit=limit,
         **{name: value for name, (_, value) in given.items()},
     )
     items = _items(tx, [row[0] for row in rows])
-    names = ("number", "at", "action", "surface", "actor", "user_tag", "thread", "turn", "tokens")
     return [
         Entry(
-            **dict(zip(names, row, strict=True)),
+            **dict(zip(("number", "at", *_PLAIN), row, strict=True)),
             memory_ids=[id for id, _ in items[row[0]]],
             signals=[json.loads(signals) for _, signals in items[row[0]] if signals],
         )
@@ -120,7 +122,8 @@ def given(tx: Transaction, thread: int, *, after: int, since: int, turn: str | N
         """SELECT i.memory_id FROM audit a
            JOIN audit_memories i ON i.vault = a.vault AND i.number = a.number
            WHERE a.vault = :vault AND a.thread = :thread AND a.number > :after
-             AND a.done_at >= :since AND (a.turn IS NULL OR a.turn <> :turn)""",
+             AND a.action = 'injected' AND a.done_at >= :since
+             AND (a.turn IS NULL OR a.turn <> :turn)""",
         thread=thread,
         after=after,
         since=since,

@@ -140,9 +140,11 @@ def under_key(tx: Transaction, scope: Scope, prefix: str, limit: int, offset: in
 def page(
     tx: Transaction, scope: Scope, *, limit: int, offset: int = 0, oldest_first: bool = False
 ) -> list[Stored]:
-    """Memories in the order in which they were said."""
+    """Memories by the time they were said, or one session's messages in the order of capture."""
     order = "ASC" if oldest_first else "DESC"
-    tail = f"ORDER BY m.said_at {order}, m.seq {order} LIMIT :limit OFFSET :offset"
+    is_session = "session" in scope.filters and scope.filters.get("kind") == ["message"]
+    first = "m.place" if is_session else "m.said_at"
+    tail = f"ORDER BY {first} {order}, m.seq {order} LIMIT :limit OFFSET :offset"
     return select(tx, scope, tail, limit=limit, offset=offset)
 
 

@@ -1,12 +1,13 @@
-"""Memories counted by session, day, project, kind and user."""
+"""Memories counted by session, day, project, kind and user, and prompts by day."""
 
-from collections import Counter
-from datetime import date, timedelta
+from collections import Counter, defaultdict
+from datetime import UTC, date, datetime, tzinfo
 
+from aforesaid.store import audit
 from aforesaid.store.database import Row, Transaction
 from aforesaid.store.scope import Scope
-from aforesaid.values.moments import DAY, SECOND, from_micros
-from aforesaid.values.reports import Activity, Session, Tally
+from aforesaid.values.moments import DAY, SECOND, from_micros, offset_s, to_micros
+from aforesaid.values.reports import Activity, Session, Tally, Usage
 
 _OPENING_LENGTH = 200  # Enough for a session's title in a list.
 _LONG_SESSION = 150  # Messages. Few have more, so reading this far back usually fills a page.
@@ -43,29 +44,62 @@ def sessions(tx: Transaction, scope: Scope, limit: int, offset: int) -> list[Ses
             project=project or None,
             source=source,
             messages=count,
-            started_at=from_micros(first, offset_s),
-            ended_at=from_micros(last, offset_s),
+            started_at=from_micros(first, shift_s),
+            ended_at=from_micros(last, shift_s),
             opening=tx.value(opening, thread=thread, **params),
         )
-        for thread, session, project, source, count, first, last, offset_s in rows
+        for thread, session, project, source, count, first, last, shift_s in rows
     ]
 
 
-def activity(tx: Transaction, scope: Scope) -> list[Activity]:
-    """Counts by the speaker's day and by source, oldest first."""
+def activity(tx: Transaction, scope: Scope, zone: tzinfo | None, year: int) -> list[Activity]:
+    """Counts by source and by day, in a zone or else the speaker's, oldest first."""
     where, params = scope.where()
+    moment = "m.said_at" if zone else f"m.said_at + CAST(m.offset_s AS BIGINT) * {SECOND}"
+    counts = Counter[tuple[date, str]]()
+    for first, source, count in tx.rows(
+        f"""SELECT min({moment}), coalesce(m.source, ''), count(*) FROM memories m
+            WHERE {where} GROUP BY {_by_day(moment, zone or UTC, year)}, 2""",
+        **params,
+    ):
+        counts[from_micros(first).astimezone(zone or UTC).date(), source] += count
+    return [
+        Activity(day=day, source=source or None, count=count)
+        for (day, source), count in sorted(counts.items())
+    ]
+
+
+def usage(
+    tx: Transaction, scope: Scope, user_tag: str, since: datetime, zone: tzinfo
+) -> list[Usage]:
+    """Prompts and their blocks by day and by the project of their session, oldest first."""
+    prompt = "CASE WHEN mid_turn = 0{} THEN coalesce(turn, CAST(number AS TEXT)) END"
+    rows = tx.rows(
+        f"""SELECT min(done_at), {audit.PROJECT},
+                   count(DISTINCT {prompt.format("")}),
+                   count(DISTINCT {prompt.format(" AND action = 'injected'")}), sum(tokens)
+            FROM audit WHERE vault = :vault AND user_tag = :user_tag AND done_at >= :since
+             AND action IN ('injected', 'withheld')
+            GROUP BY thread, {_by_day("done_at", zone, since.year)}""",
+        user_tag=user_tag,
+        since=to_micros(since),
+    )
+    totals: dict[tuple[date, str], Counter[str]] = defaultdict(Counter)
+    for first, project, prompts, given, tokens in rows:
+        if scope.projects is None or project in scope.projects:
+            day = from_micros(first).astimezone(zone).date()
+            totals[day, project or ""].update(prompts=prompts, given=given, tokens=int(tokens or 0))
+    return [
+        Usage(day=day, project=p or None, **total) for (day, p), total in sorted(totals.items())
+    ]
+
+
+def _by_day(moment: str, zone: tzinfo, year: int) -> str:
+    """Groups that each lie within one of a zone's days, in winter and in summer time alike."""
+    offsets = {offset_s(datetime(year, month, 1, tzinfo=zone)) for month in (1, 7)}
     # Counted from the year 1, as both databases round a negative quotient up.
     before_epoch = (date(1970, 1, 1) - date.min).days * DAY
-    rows = tx.rows(
-        f"""SELECT (m.said_at + CAST(m.offset_s AS BIGINT) * {SECOND} + {before_epoch}) / {DAY},
-                   coalesce(m.source, ''), count(*)
-            FROM memories m WHERE {where} GROUP BY 1, 2 ORDER BY 1, 2""",
-        **params,
-    )
-    return [
-        Activity(day=date.min + timedelta(days=day), source=source or None, count=count)
-        for day, source, count in rows
-    ]
+    return ", ".join(f"({moment} + {before_epoch + one * SECOND}) / {DAY}" for one in offsets)
 
 
 def projects(tx: Transaction, scope: Scope) -> list[Tally]:

@@ -121,3 +121,5 @@ class Recall:
     """Why the gate opened or stayed shut, as a sentence."""
     degraded: str | None = None
     """Why this came from keywords alone, if it did."""
+    closest: list[Hit] = field(default_factory=list)
+    """A few of the best matches that were left out."""

@@ -1,6 +1,6 @@
 """Instants as callers give them and as the store holds them."""
 
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import overload
 
 from aforesaid.values.errors import InvalidInputError
@@ -27,10 +27,21 @@ def aware(value: object, name: str, *, end_of_day: bool = False) -> datetime:
             return value if value.utcoffset() is not None else value.astimezone()
     except (ValueError, OverflowError, OSError):
         pass
+    shown = value.isoformat() if isinstance(value, date) else value
     raise InvalidInputError(
         f"{name} must be a datetime, a date or ISO 8601 text in the years 1000 to 9000, "
-        f"not {value!r:.60}."
+        f"not {shown!r:.60}."
     )
+
+
+def zone(name: object) -> tzinfo:
+    """The time zone of this IANA name."""
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(str(name))
+    except (LookupError, ValueError, OSError):
+        raise InvalidInputError(f"{name!r:.60} is not a time zone such as Europe/Paris.") from None
 
 
 def last_instant(value: object, name: str) -> datetime:

@@ -13,6 +13,7 @@ Action: TypeAlias = Literal[
     "expired",
     "scrubbed",
     "injected",
+    "withheld",
     "searched",
     "read",
     "exported",
@@ -43,7 +44,7 @@ class ForgetPreview:
     """The memories that match, without the notes derived from them."""
     derived: int
     sample: list[Memory]
-    """Up to 50 of what would go, matches first."""
+    """Up to 50 of what would go, matches first. Notes are chosen before messages."""
     echoes: list[Memory]
     """Messages that may repeat it, and stay unless asked for: the answers of turns into which it
     was injected, and the message that a note quotes."""
@@ -86,7 +87,7 @@ class Injected:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Injection:
-    """A block that a model was given."""
+    """A block that a model was given, or a prompt that got none."""
 
     number: int
     at: datetime
@@ -95,6 +96,25 @@ class Injection:
     prompt: Memory | None
     """The request that it went with, if that was captured."""
     items: list[Injected]
+    gate: str | None = None
+    """Why, as in `Recall.gate`. None in entries from the first release."""
+    closest: list[Injected] = field(default_factory=list)
+    """For a prompt that got nothing, the memories that came nearest."""
+    mid_turn: bool = False
+    """Whether it was given for one of the turn's steps, and not with its prompt."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Usage:
+    """What recall did and cost in one project on one day."""
+
+    day: date
+    project: str | None
+    prompts: int
+    given: int
+    """How many of the prompts got a block."""
+    tokens: int
+    """In all blocks, those given mid-turn too."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -129,6 +129,7 @@ OPERATIONS = (
     Operation("activity", "GET", "/activity", READ),
     Operation("log", "GET", "/log", READ),
     Operation("injections", "GET", "/injections", READ),
+    Operation("usage", "GET", "/usage", READ),
     Operation("export", "GET", "/export", READ, gives=_LINES),
     Operation("import_", "POST", "/import", CHANGE, takes=_LINES),
     Operation("documents.list", "GET", "/documents", READ),

@@ -264,7 +264,14 @@ class ThreadWriter:
             added = [row.seq for row in self.added if row.memory.turn == memory.turn]
             return threads.place_after(self._tx, [slot.seq for slot in turn] + added)
         if memory.session and self._last and self._precedes(memory.said_at, self._last[0].said_at):
-            return threads.place_in_time(self._tx, self._thread, to_micros(memory.said_at))
+            place = threads.place_in_time(self._tx, self._thread, to_micros(memory.said_at))
+            # A lone answer that would follow no request, while one waits, comes from a slow clock.
+            roles = {-1: "assistant"} | {slot.place: slot.role for slot in self._last}
+            is_stray = (
+                len(self._waiting) == 1 and memory.role == roles.get(place - 1) == "assistant"
+            )
+            if not (is_stray and self._last[0].role == "user"):
+                return place
         return threads.end(self._tx, self._thread)
 
     def _precedes(self, said_at: datetime | None, held_at: int) -> bool:

@@ -82,10 +82,11 @@ def supersede(core: Core, tx: Transaction, scope: Scope, row: Stored, *, by: str
         if memory.retired_at:
             by_whom = f" by {memory.superseded_by}" if memory.superseded_by else ""
             raise InvalidInputError(f"{memory.short_id} was retired{by_whom}. Reinstate it first.")
-    if old.project is None and new.project is not None and not scope.policy.cross_project:
+    if new.project not in (None, old.project) and not scope.policy.cross_project:
+        where, left = (old.project,) * 2 if old.project else ("every project", "the others")
         raise InvalidInputError(
-            f"{old.short_id} holds in every project and {new.short_id} only in {new.project}, so "
-            "the others would be left with neither. Supersede it with a new note, or retire it."
+            f"{old.short_id} holds in {where} and {new.short_id} only in {new.project}, so "
+            f"{left} would be left with neither. Supersede it with a new note, or retire it."
         )
     if old.pinned:
         changes.revise(core, tx, successor, "edited", pinned=True)

@@ -72,8 +72,12 @@ def preview(core: Core, selection: Selection) -> ForgetPreview:
     with core.database.read() as tx:
         scope, seqs = selection.resolve(core, tx)
         derived = _derived(tx, seqs)
-        sample = memories.by_seq(tx, scope, seqs[:_SAMPLE])
-        sample += memories.by_seq(tx, scope, derived[: _SAMPLE - len(sample)])
+        # Notes are what a person would miss, so a long session's messages must not hide them.
+        notes = set(memories.seqs(tx, scope.narrowed(kind=NOTE_KINDS)))
+        others = sorted(seqs[1:] + derived, key=lambda seq: seq not in notes)
+        shown = {*seqs[:1], *others[: _SAMPLE - 1]}
+        sample = memories.by_seq(tx, scope, shown.intersection(seqs))
+        sample += memories.by_seq(tx, scope, shown.intersection(derived))
         return ForgetPreview(
             count=len(seqs),
             derived=len(derived),
