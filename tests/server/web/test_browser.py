@@ -10,6 +10,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from aforesaid.home import failures
+from aforesaid.server.web import wording
 from aforesaid.values import moments
 from tests.support import showcase
 from tests.support.browser import DESKTOP, PHONE, chromium, find_chromium, sign_in_link
@@ -254,7 +255,75 @@ def test_a_prompt_is_tried_without_counting_as_told(page, vault, known):
     page.get_by_role("textbox").fill("thanks")
     press(page, "Show the block")
     expect(page.locator("#trial")).to_contain_text("It would get no memories")
-    expect(page.locator("#trial")).to_contain_text(vault.recall("thanks").gate)
+    expect(page.locator("#trial")).to_contain_text(wording.verdict([], vault.recall("thanks").gate))
+
+    page.go_back()
+    expect(page.locator("#trial pre")).to_contain_text("Rot")
+    page.reload()
+    expect(page.locator("#trial pre")).to_contain_text("Rot")
+    expect(page.get_by_role("textbox")).to_have_value(re.compile("staging certificates"))
+
+
+def test_a_draft_survives_a_reload_back_and_the_end_of_a_sign_in(page, server, name, vault):
+    page.visit("/notes?form=new")
+    words = page.get_by_label("What should be remembered?")
+    words.fill("Ship on Tuesdays")
+    page.get_by_label("Pin it").check()
+    page.reload()
+    press(page, "Status")
+    page.go_back()
+    expect(words).to_have_value("Ship on Tuesdays")
+
+    other = page.context.new_page()
+    other.goto(page.url)
+    press(other, "Sign out")
+    press(page, "Save")
+    expect(page.get_by_label("Your words")).to_have_value("Ship on Tuesdays")
+    page.get_by_label("Key").fill(server.key(name))
+    press(page, "Sign in")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Save").dblclick()
+    assert [(note.text, note.pinned) for note in vault.list()] == [("Ship on Tuesdays", True)]
+    page.visit("/notes?form=new")
+    expect(words).to_have_value("")
+
+
+def test_a_restored_draft_does_not_overwrite_a_change_that_it_has_not_seen(page, vault):
+    note = vault.remember("First words")
+    page.visit(f"/memories/{note.id}?form=edit")
+    page.get_by_label("Text").fill("My words")
+    vault.edit(note.id, text="A colleague's words")
+    page.reload()
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("changed while you were editing")
+    page.reload()
+    press(page, "Save")
+    assert vault.get(note.id).text == "My words"
+
+
+def test_filters_agree_with_their_results_after_back_and_while_a_date_is_typed(page, vault):
+    vault.remember("Likes tea", project="garden")
+    page.visit("/notes")
+    with page.expect_navigation():
+        page.get_by_label("Project").select_option("garden")
+    page.go_back()
+    expect(page.get_by_label("Project")).to_have_value("")
+
+    page.visit("/search")
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.get_by_label("From").press_sequentially("12012020", delay=200)
+    expect(page).to_have_url(re.compile("since=2020-12-01"))
+    assert [url.partition("?")[2] for url in asked if "?" in url] == ["since=2020-12-01"]
+
+
+def test_a_bar_opens_the_day_that_it_counts_from_the_first_page_on(tab, server, name, vault):
+    said_at = datetime(2026, 1, 9, 15, 30, tzinfo=UTC)  # The 10th in Tokyo.
+    vault.capture([{"role": "user", "content": "Late deploy"}], session="s", said_at=said_at)
+    tab.goto(sign_in_link(server, server.key(name)))
+    with tab.expect_navigation():
+        tab.locator(".plot a[href*='since=2026-01-10']").click()
+    expect(section(tab, "Saturday 10 January 2026")).to_contain_text("Late deploy")
 
 
 def test_status_revokes_keys_and_grants_and_exports(page, server, name, vault):
@@ -265,9 +334,9 @@ def test_status_revokes_keys_and_grants_and_exports(page, server, name, vault):
         token = Connector(http).connect(bot)["access_token"]
         press(page, "Status")
         expect(section(page, "Recent failures")).to_contain_text("The upstream did not answer.")
-        expect(page.get_by_role("progressbar")).to_be_visible()
         for part, who in (("#grants", "Assistant"), ("#keys", "Support bot")):
             page.locator(f"{part} summary", has_text=who).click()
+            expect(page.locator(".confirm[open]")).to_contain_text(f"Revoke {who}?")
             press(page, "Revoke for good")
             expect(page.locator(part)).not_to_contain_text(who)
         assert rpc(http, token).status_code == rpc(http, bot).status_code == 401

@@ -3,6 +3,7 @@
 import gc
 import html
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -152,6 +153,7 @@ def test_the_longest_memory_can_be_read_and_edited(visitor, vault):
         ("expiry", {"day": "14/03/2099"}, "is not a day"),
         ("supersede", {"by": "abcdef99"}, "There is no memory"),
         ("supersede", {"by": "abcdef99", "text": "Both"}, "Either write"),
+        ("supersede", {"by": "abcdef99", "because": "It is faster"}, "A reason goes with"),
         ("outcome", {"text": "  "}, "is empty"),
     ],
 )
@@ -177,6 +179,85 @@ def test_a_document_is_shown_exactly(visitor, vault):
     vault.documents.put("/memories/plan.md", "# Plan\n\n*not emphasis*")
     [document] = vault.list(kind="document")
     assert "# Plan\n\n*not emphasis*" in visitor().get(f"/ui/memories/{document.id}").text
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["/notes?project=nope", "/notes?page=9", "/search?page=9", "/?page=9", "/told?memory=ID"],
+)
+def test_an_empty_list_in_a_full_vault_does_not_say_that_the_vault_is_empty(visitor, vault, path):
+    vault.remember("Always on", pinned=True)
+    vault.recall("Anything at all")
+    page = visitor().get(f"/ui{path}".replace("ID", vault.remember("Never given").id)).text
+    assert re.search("Nothing matches|Nothing is on this page", page)
+    assert " yet</h2>" not in page
+
+
+def test_a_form_that_comes_twice_at_once_acts_once(visitor, vault):
+    http, form = visitor(), {"text": "Ship on Tuesdays", "nonce": "1"}
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: http.send_form("/ui/notes", **form), range(2))
+    [note] = vault.list()
+    assert first.url == second.url
+    for _ in range(2):
+        erased = http.send_form(f"/ui/forget?what=memory&name={note.id}", shown="1", nonce="2")
+        assert "Erased 1 memory" in erased.text
+
+
+def test_a_new_note_names_a_new_project_or_a_known_one_by_its_short_name(visitor, vault):
+    vault.remember("First", project="git.example.test/harbour/shop")
+    for project in ("harbour/shop", " garden "):
+        visitor().send_form("/ui/notes", text="Another", project=project)
+    counts = {project.name: project.count for project in vault.projects()}
+    assert counts == {"git.example.test/harbour/shop": 2, "garden": 1}
+
+
+def test_a_pin_is_promised_only_if_recall_gives_it(visitor, vault):
+    http = visitor()
+    for text in ("Short.", "Long words. " * 250):
+        note = vault.remember(text)
+        page = http.send_form(f"/ui/memories/{note.id}/pin").text
+        is_given = note.short_id in vault.recall("hello").text
+        assert ("starts with it" in page, "no room" in page) == (is_given, not is_given)
+    assert ("no room" in http.get("/ui/notes?show=pinned").text) == (not is_given)
+
+
+def test_notes_says_that_a_pin_has_expired(visitor, vault):
+    vault.remember("For today", pinned=True, expires_at=moments.now() - timedelta(seconds=1))
+    assert "1 memory expired and was erased" in visitor().get("/ui/notes?show=pinned").text
+
+
+def test_a_block_of_pins_alone_gets_one_verdict(visitor, vault):
+    vault.remember("Never deploy on a Friday.", pinned=True)
+    page = visitor().send_form("/ui/told", prompt="How tall is Everest?").text
+    assert "Only 1 memory that the session gets whatever the prompt" in page
+    assert "Shut" not in page
+
+
+def test_status_says_what_is_off_and_what_it_cannot_show(visitor, vault):
+    vault.remember("A note")
+    page = visitor().get("/ui/status").text
+    assert "Embedding is off" in page
+    assert "by meaning" not in page
+    assert "Only an admin key can see whether anything failed" in page
+
+
+def test_an_export_takes_the_chosen_project_and_is_named_for_it(visitor, vault):
+    for project in ("Łódź/shop", "garden"):
+        vault.remember(f"A note of {project}", project=project)
+    http = visitor()
+    assert "<bdi>garden</bdi></strong> alone" in http.get("/ui/status?project=garden").text
+    file = http.send_form("/ui/export?project=garden", format="markdown")
+    assert ("of garden" in file.text, "shop" in file.text) == (True, False)
+    assert 'filename="aforesaid-garden-' in file.headers["Content-Disposition"]
+    assert "of Łódź" in http.send_form("/ui/export?project=Łódź/shop", format="markdown").text
+
+
+def test_search_finds_an_id_and_words_a_bad_date(visitor, vault):
+    note, http = vault.remember("Likes tea"), visitor()
+    vault.retire(note.id)
+    assert "Likes tea" in http.get(f"/ui/search?q={note.short_id.upper()}").text
+    assert "is not a day such as" in http.get("/ui/search?since=0002-12-01").text
 
 
 FIELDS = "q user project source kind since until page id at show memory before form done erased"

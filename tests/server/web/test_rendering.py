@@ -11,7 +11,7 @@ from aforesaid.server.web import chart, markup, wording
 from aforesaid.values.reports import Activity
 
 TAGS = "a blockquote br code div em hr li ol p pre s span strong table tbody td th thead tr ul"
-ATTRIBUTES = {"class", "dir", "href", "rel", "start", "tabindex", "target", "title"}
+ATTRIBUTES = {"class", "dir", "href", "rel", "start", "tabindex", "target", "title", "value"}
 PIECES = [
     *"\n`*_[]()<>!\"'|#&\\ ",
     *("\n\n", "```", "```html\n", "> ", "- ", "1. ", "](", "![", "\n|:-:|\n", "&#x6a;", "    "),
@@ -49,6 +49,12 @@ def test_markdown_yields_only_harmless_elements(text):
         "[hidden]: https://a.example.test/",
         "[here](/ui/forget)",
         "src/__init__.py",
+        "5*60*1000 and (a)*(b)*(c)",
+        "src/*/tests/*.py, **/*.js and **/*.ts",
+        "f(*args, **kwargs) or g(*args, **kwargs)",
+        "_private_ SELECT * FROM t WHERE n = count(*)",
+        r"\\server\share C:\.config a\_b",
+        "&amp; &lt;",
         "> " * 60 + "deep",
         "*a* " * 20_000,
     ],
@@ -56,6 +62,12 @@ def test_markdown_yields_only_harmless_elements(text):
 )
 def test_markdown_hides_nothing(text):
     assert Parsed(markup.markdown(text)).text.strip() == text.strip()
+
+
+def test_whole_words_are_still_emphasised_and_a_list_keeps_its_numbers():
+    page = markup.markdown("**Note:** use (*this*), **`x`**. 这是**重点**吗\n\n3. a\n7. b")
+    assert re.findall("<(?:strong|em)>(.*?)</", page) == ["Note:", "this", "<code>x", "重点"]
+    assert re.findall(r'value="(\d)"', page) == ["3", "7"]
 
 
 def test_an_image_becomes_a_link():

@@ -1,4 +1,4 @@
-"""The bars of the activity chart."""
+"""The bars of a chart by day."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -47,8 +47,11 @@ class Chart:
         return self.sources.index(source) if source in self.sources else _COLOURS
 
 
-def draw(activity: Sequence[Activity]) -> Chart | None:
-    """Chart activity, if there is any, in the finest unit that fits and with its gaps."""
+def draw(activity: Sequence[Activity], order: Sequence[str | None] = ()) -> Chart | None:
+    """Chart activity, if there is any, in the finest unit that fits and with its gaps.
+
+    The series are in the `order` given, or else the largest is first.
+    """
     if not activity:
         return None
     last = max(entry.day for entry in activity)
@@ -59,7 +62,7 @@ def draw(activity: Sequence[Activity]) -> Chart | None:
     by_source: Counter[str | None] = Counter()
     for entry in activity:
         by_source[entry.source] += entry.count
-    sources = [source for source, _ in by_source.most_common(_COLOURS)]
+    sources = list(order) or [source for source, _ in by_source.most_common(_COLOURS)]
     chart = Chart(unit, sources, totals=[0] * min(len(by_source), _COLOURS + 1), bars=[])
     counts: dict[date, list[int]] = defaultdict(lambda: [0] * len(chart.totals))
     for entry in activity:

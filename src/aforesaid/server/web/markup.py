@@ -9,6 +9,7 @@ from typing import Any
 import pygments
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 from pygments.formatters.html import HtmlFormatter
@@ -31,7 +32,9 @@ _MAX_COLOURED_CHARS = 10_000  # Colouring longer code would hold up the page.
 _MAX_COLOURED_LINE_CHARS = 400  # Several lexers are quadratic in the length of a line.
 _MAX_NESTING = 40  # Above real Markdown, and below Python's recursion limit.
 _PREVIEW_CHARS = 1200  # More than a list's row shows, without parsing a whole message.
-_DUNDER = "__"  # Far more often part of `__init__.py` than a way to write bold.
+# Stars are emphasis only around whole words: not in `5*60*1000`, `src/*/*.py` or `f(*a, **b)`.
+_STARS_OPEN = re.compile(r"(?<![\w/\\.*)\]])\*+(?![\s/.,)*])", re.ASCII)
+_STARS_CLOSE = re.compile(r"(?<![\s/\\(*])\*+(?![\w/*]|\.\w)", re.ASCII)
 _OUTSIDE_ADDRESS = re.compile(r"https?://[^/]|mailto:", re.IGNORECASE)
 
 
@@ -73,9 +76,18 @@ def _parse(text: str) -> list[Token]:
 
 
 def _words(token: Token) -> str:
-    if token.type in ("softbreak", "hardbreak"):
-        return "\n"
-    return token.markup if token.markup == _DUNDER else token.content
+    return "\n" if token.type in ("softbreak", "hardbreak") else token.content
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """Underscores are far more often part of a name, such as `__init__.py`, so they stay text."""
+    start, known = state.pos, len(state.delimiters)
+    if state.src[start] != "*" or not emphasis.tokenize(state, silent):
+        return False
+    for star in state.delimiters[known:]:
+        star.open &= bool(_STARS_OPEN.match(state.src, start))
+        star.close &= bool(_STARS_CLOSE.match(state.src, start))
+    return True
 
 
 def _matches(text: str, wanted: set[str]) -> Iterator[tuple[str, bool]]:
@@ -123,12 +135,11 @@ class _Renderer(RendererHTML):
     def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         return _link(tokens[idx], "href")
 
-    def strong_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        if tokens[idx].markup == _DUNDER:
-            return _DUNDER
-        return "<strong>" if tokens[idx].nesting > 0 else "</strong>"
-
-    strong_close = strong_open
+    def list_item_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        """An item keeps the number that was typed, and the plus sign of a pasted diff."""
+        if number := tokens[idx].info:
+            return f'<li value="{int(number)}">'
+        return '<li class="plus">' if tokens[idx].markup == "+" else "<li>"
 
     def paragraph_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         return "" if tokens[idx].hidden else '<p dir="auto">'
@@ -169,4 +180,7 @@ class _Parser(MarkdownIt):
 
 _PARSER = _Parser(
     "js-default", {"breaks": True, "maxNesting": _MAX_NESTING}, renderer_cls=_Renderer
-).disable("reference")  # A link's definition would vanish from the page, but not from a prompt.
+)
+# A link's definition, a backslash or `&amp;` would vanish from the page, but not from a prompt.
+_PARSER.disable(["reference", "escape", "entity"])
+_PARSER.inline.ruler.at("emphasis", _emphasis)

@@ -91,12 +91,16 @@ def application(site: Site) -> ASGIApp:
 
 def _route(site: Site, name: str, handler: _Handler) -> Route:
     async def endpoint(request: Request) -> Response:
+        form: _Form = {}
         try:
-            form = await _read_form(site, request) if method == "POST" else {}
+            if method == "POST":
+                form = await _read_form(site, request)
+                _require_own(site, request, form)
             return await run_in_threadpool(handler, site, request, form)
         except AforesaidError as error:
             _, code = codes.classify(error)
-            return site.render("error.html", "", code, **_error(code, site.server.explain(error)))
+            values = _error(code, site.server.explain(error), site.own_address(form.get("from")))
+            return site.render("error.html", "", code, **values)
 
     method, path = name.split()
     return Route(path, endpoint, methods=[method])
@@ -106,13 +110,15 @@ async def _read_form(site: Site, request: Request) -> _Form:
     most_bytes = site.server.config.limits.body_bytes
     fields = await request.form(max_files=0, max_fields=_MAX_FIELDS, max_part_size=most_bytes)
     # Browsers send every line break as CRLF, whatever the text had.
-    form = {name: str(value).replace("\r\n", "\n") for name, value in fields.items()}
+    return {name: str(value).replace("\r\n", "\n") for name, value in fields.items()}
+
+
+def _require_own(site: Site, request: Request, form: _Form) -> None:
     if not site.is_own_form(request, form.get("csrf", "")):
         raise AccessDeniedError(
             "This form is out of date, or did not come from this page. Nothing was changed. "
-            "Reload the page and send it again."
+            "Go back and send it again."
         )
-    return form
 
 
 def _signed_in(page: Callable[[Visit], Response]) -> _Handler:
@@ -120,16 +126,17 @@ def _signed_in(page: Callable[[Visit], Response]) -> _Handler:
         try:
             access = site.tickets.admit("session", site.secret(request))
         except codes.BadKeyError:
-            return entrance.send_to_sign_in(site, request)
+            return entrance.send_to_sign_in(site, request, form)
         request.state.key_id = access.key.id
         visit = Visit(site, request, access, form)
         try:
-            return page(visit)
+            return site.once(request, form, lambda: page(visit))
         except AforesaidError as error:
             if isinstance(error, InvalidInputError) and _lacks_user(visit):
                 return visit.render("choose_user.html")
             _, code = codes.classify(error)
-            return visit.render("error.html", code, **_error(code, site.server.explain(error)))
+            values = _error(code, site.server.explain(error), site.own_address(form.get("from")))
+            return visit.render("error.html", code, unsaved=entrance.words_in(form), **values)
 
     return handler
 
@@ -138,8 +145,9 @@ def _lacks_user(visit: Visit) -> bool:
     return visit.user is None and visit.vault.admin.policy().require_user
 
 
-def _error(code: int, message: str) -> dict[str, str]:
-    return {"heading": _HEADINGS.get(code) or HTTPStatus(code).phrase, "message": message}
+def _error(code: int, message: str, back: str | None = None) -> dict[str, Any]:
+    heading = _HEADINGS.get(code) or HTTPStatus(code).phrase
+    return {"heading": heading, "message": message, "back": back}
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:

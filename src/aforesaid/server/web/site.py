@@ -1,20 +1,23 @@
-"""What all pages of one server share: templates, the session cookie and the CSRF token."""
+"""What all pages of one server share: templates, the session cookie, and the care of forms."""
 
 import hmac
 import json
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import jinja2
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from aforesaid.server.catalogue import digest
 from aforesaid.server.frame import Server
 from aforesaid.server.web import markup, wording
-from aforesaid.server.web.tickets import LIFETIMES, Tickets
+from aforesaid.server.web.tickets import LIFETIMES, Tickets, new_secret
 
+_FORMS_KEPT = 1000  # A repeat comes within seconds, so few forms can have come between.
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
@@ -34,8 +37,18 @@ _TEMPLATES.filters.update(
     number="{:,}".format,
     plain=markup.plain,
     project_name=wording.project_name,
+    reasons=wording.reasons,
+    verdict=wording.verdict,
     sentence=markup.sentence,
 )
+
+
+@dataclass(slots=True)
+class _Sending:
+    """A form that was sent, and where it led if it made its change."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    led_to: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +59,8 @@ class Site:
     tickets: Tickets
     root: str
     """The path under which browsers find it."""
+    _sendings: dict[str, _Sending] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def is_local(self) -> bool:
@@ -56,6 +71,7 @@ class Site:
         """A page whose forms work for the browser that holds `secret`."""
         shared = {"root": self.root, "is_local": self.is_local, "csrf_token": _csrf_token(secret)}
         defaults: dict[str, Any] = dict.fromkeys(("visit", "section", "notice", "problem"))
+        defaults |= {"nonce": new_secret(), "unsaved": ""}
         page = _TEMPLATES.get_template(template).render(shared | defaults | values)
         return HTMLResponse(page, status)
 
@@ -68,6 +84,24 @@ class Site:
         secret = self.secret(request)
         expected = _csrf_token(secret).encode()
         return bool(secret) and hmac.compare_digest(token.encode("utf-8", "replace"), expected)
+
+    def once(
+        self, request: Request, form: Mapping[str, str], act: Callable[[], Response]
+    ) -> Response:
+        """Act on a form, unless it has just made its change: then lead where it led before."""
+        if "nonce" not in form:
+            return act()
+        key = digest(json.dumps([str(request.url), form]))
+        with self._lock:
+            sending = self._sendings.setdefault(key, _Sending())
+            if len(self._sendings) > _FORMS_KEPT:
+                del self._sendings[next(iter(self._sendings))]
+        with sending.lock:
+            if sending.led_to:
+                return RedirectResponse(sending.led_to, 303)
+            response = act()
+            sending.led_to = response.headers.get("Location")
+            return response
 
     def set_secret(self, request: Request, response: Response, secret: str) -> Response:
         """Have a response put a secret in the browser's cookie."""

@@ -1,12 +1,11 @@
 """One request from a browser that is signed in."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from starlette.datastructures import URL
 from starlette.requests import Request
@@ -15,15 +14,16 @@ from starlette.responses import RedirectResponse, Response
 from aforesaid.server.access import Access
 from aforesaid.server.web import wording
 from aforesaid.server.web.site import Site
-from aforesaid.values import checks
+from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.filters import Filters
-from aforesaid.values.memory import KINDS
+from aforesaid.values.memory import KINDS, Memory
 from aforesaid.values.reports import Activity
 
 _Row = TypeVar("_Row")
 _MOST_CHOICES = 500  # A longer list is of no use in a menu.
 _ZONE_COOKIE = "aforesaid_zone"  # Set by page.js.
+_ANY_NEW_PROJECT = "(a new project)"  # It sees only what holds in every project.
 _NOTICE_FIELDS = ("done", "erased")
 
 
@@ -49,7 +49,11 @@ class Visit:
         self.project = self.asked("project")
         self.can_write = "write" in access.rights
         self.can_choose_user = "all users" in access.rights
-        self.zone = _zone(request.cookies.get(_ZONE_COOKIE, ""))
+        self.zone: tzinfo | None = None
+        """None, for this machine's zone, unless the browser has named one that we know."""
+        with suppress(InvalidInputError):
+            self.zone = moments.zone(request.cookies.get(_ZONE_COOKIE, ""))
+        self.zone_name = str(self.zone) if self.zone else None
         self.now = site.server.config.clock().astimezone(self.zone)
 
     # What was asked
@@ -66,6 +70,12 @@ class Visit:
         if not (value.isdecimal() and len(value) <= 15 and int(value) > 0):
             raise InvalidInputError(f"{name} must be a number from 1 up, not {value!r:.60}.")
         return int(value)
+
+    def typed_project(self) -> str | None:
+        """The project in a form: its id, the short name that the pages show, or a new name."""
+        typed, known = self.form.get("project", "").strip(), self.projects()
+        ids = {name: id for id, name in known.items()}
+        return (typed if typed in known else ids.get(typed, typed)) or None
 
     def filters(self) -> Filters:
         """The source, kind and days in the address. Days are the browser's, and inclusive."""
@@ -93,9 +103,9 @@ class Visit:
     def midnight(self, day: str, *, after: bool = False) -> datetime:
         """The moment at which a day begins, or ends."""
         try:
-            wall = datetime.combine(date.fromisoformat(day) + timedelta(days=after), time())
-            return wall.replace(tzinfo=self.zone) if self.zone else wall.astimezone()
-        except (ValueError, OverflowError):
+            start = date.fromisoformat(day) + timedelta(days=after)
+            return moments.aware(datetime.combine(start, time(), self.zone), "day")
+        except (ValueError, OverflowError, InvalidInputError):
             raise InvalidInputError(f"{day!r:.60} is not a day such as 2026-03-14.") from None
 
     def local(self, moment: datetime) -> datetime:
@@ -105,6 +115,17 @@ class Visit:
     def last_day(self, end: datetime) -> date:
         """The last day that has a moment before `end`."""
         return self.local(end - timedelta.resolution).date()
+
+    # What sessions start with
+
+    def unfit_pins(self, memories: Sequence[Memory]) -> set[str]:
+        """The ids of those pinned memories for which a block has no room, as recall itself says."""
+        pins = [memory for memory in memories if memory.pinned and not memory.retired_at]
+        given: set[str] = set()
+        for project in {pin.project or self.project or _ANY_NEW_PROJECT for pin in pins}:
+            block = self.vault.recall("", user=self.user, project=project, preview=True)
+            given.update(hit.memory.id for hit in block.hits)
+        return {pin.id for pin in pins} - given
 
     # What there is to choose from
 
@@ -121,10 +142,8 @@ class Visit:
 
     def projects(self) -> dict[str, str]:
         """The most recently active projects, each with a name that tells it from the others."""
-        ids = [p.name for p in self.vault.projects(user=self.user)[:_MOST_CHOICES] if p.name]
-        names = {id: wording.project_name(id) for id in ids}
-        uses = Counter(names.values())
-        return {id: name if uses[name] == 1 else id for id, name in names.items()}
+        latest = self.vault.projects(user=self.user)[:_MOST_CHOICES]
+        return wording.project_names([project.name for project in latest if project.name])
 
     # Answering
 
@@ -138,6 +157,11 @@ class Visit:
         """The address of this page, with some values changed."""
         query = dict(self.request.query_params) | dict.fromkeys(_NOTICE_FIELDS) | changes
         return self.url(own_path(self.request), **query)
+
+    @property
+    def address(self) -> str:
+        """Where this page can be loaded afresh: for the answer to a form, the form's own page."""
+        return self.site.own_address(self.form.get("from")) or self.here()
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
         """A page, with the notice that `redirect` asked for and what was typed into its form."""
@@ -154,11 +178,3 @@ class Visit:
 def own_path(request: Request) -> str:
     """The path of a request, below the site's root."""
     return str(request.scope["path"]).removeprefix(request.scope["root_path"])
-
-
-def _zone(name: str) -> tzinfo | None:
-    """None, for this machine's zone, unless the browser has named one that we know."""
-    try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        return None

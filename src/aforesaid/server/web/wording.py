@@ -1,16 +1,28 @@
 """Numbers, times and names as the pages write them."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
+
+from aforesaid.values.memory import Hit
+from aforesaid.values.reports import Injected
 
 _AGES = (("day", 86_400), ("hour", 3600), ("minute", 60))
 _RECENT_S = 14 * 86_400  # After two weeks a date says more than "so many days ago".
+_REASONS = (
+    ("standing", 0, "given to every session"),
+    ("brief", 0, "where the work left off"),
+    ("words", 0, "shares words with the prompt"),
+    ("cosine", 0.4, "close in meaning"),
+    ("said_then", 0, "from the time asked about"),
+)
 _NOTICES = {
     "accept": "Accepted.",
     "edit": "Saved.",
     "expiry": "The expiry is saved.",
     "outcome": "The outcome is recorded.",
-    "pin": "Pinned. Every session now starts with it.",
+    "pin": "Pinned.",
     "reinstate": "Reinstated. Models can be told it again.",
     "reject": "Rejected. It is out of recall, and whatever it superseded is back.",
     "remember": "Remembered.",
@@ -49,6 +61,29 @@ def age(moment: datetime, now: datetime) -> str:
 def project_name(project: str) -> str:
     """The last two parts of a remote or a path, which is how people know a project."""
     return "/".join(re.split(r"[/\\]+", project.strip("/\\"))[-2:]) or project
+
+
+def project_names(ids: Iterable[str]) -> dict[str, str]:
+    """For each project, a name that tells it from the others."""
+    names = {id: project_name(id) for id in ids}
+    uses = Counter(names.values())
+    return {id: name if uses[name] == 1 else id for id, name in names.items()}
+
+
+def reasons(signals: Mapping[str, float]) -> list[str]:
+    """Why a memory was chosen, in a few words each."""
+    return [words for name, least, words in _REASONS if signals.get(name, 0) > least]
+
+
+def verdict(given: Sequence[Hit | Injected], gate: str | None) -> str:
+    """What a prompt gets and why. `gate` speaks only of what was searched for."""
+    unasked = sum(not item.signals.keys().isdisjoint(("standing", "brief")) for item in given)
+    why = re.sub(r"^(?:Open|Shut): (.)", lambda start: start[1].upper(), gate or "")
+    opening = f"{counted(unasked, 'memory', 'memories')} that the session gets whatever the prompt"
+    if matched := len(given) - unasked:
+        found = counted(matched, "memory that bears on it", "memories that bear on it")
+        return f"{found}{f', and {opening}' if unasked else ''}. {why}"
+    return f"Only {opening}. {why}" if unasked else f"No memories. {why}"
 
 
 def notice(done: str | None, erased: str | None) -> str | None:

@@ -13,8 +13,16 @@ from aforesaid.server.web.visit import own_path
 from aforesaid.values.errors import AccessDeniedError
 
 
-def send_to_sign_in(site: Site, request: Request) -> Response:
+def words_in(form: Mapping[str, str]) -> str:
+    """What a person wrote in a form, to show if it could not be saved."""
+    return "\n\n".join(filter(None, map(form.get, ("text", "because", "prompt"))))
+
+
+def send_to_sign_in(site: Site, request: Request, form: Mapping[str, str]) -> Response:
     """Turn away a browser without a session, noting which page it wanted."""
+    if "from" in form:
+        ended = AccessDeniedError("You were signed out, so nothing was changed. Sign in to go on.")
+        return show(site, request, {**form, "back": form["from"]}, ended)
     wanted = f"{site.root}{own_path(request)}?{request.url.query}".removesuffix("?")
     is_worth_noting = request.method == "GET" and wanted != f"{site.root}/"
     query = f"?{urlencode({'back': wanted})}" if is_worth_noting else ""
@@ -27,7 +35,8 @@ def show(
     """The sign-in page. It sets a cookie that opens nothing, for its CSRF token to hang on."""
     secret = site.secret(request) or new_secret()
     back = form.get("back") or request.query_params.get("back", "")
-    page = site.render("sign_in.html", secret, 403 if problem else 200, back=back, problem=problem)
+    values = {"back": back, "problem": problem, "unsaved": words_in(form)}
+    page = site.render("sign_in.html", secret, 403 if problem else 200, **values)
     return site.set_secret(request, page, secret)
 
 

@@ -25,6 +25,7 @@ def show(visit: Visit, form: str | None = None, problem: Exception | None = None
         memory=memory,
         form=form if form in _FORMS else None,
         problem=problem,
+        is_unfit=bool(visit.unfit_pins([memory])),
         context=vault.context(memory.id, before=_NEIGHBOURS, after=_NEIGHBOURS, user=user),
         successor=memory.superseded_by and vault.get(memory.superseded_by, user=user),
         superseded=vault.list(limit=_MOST_RELATED, user=user, superseded_by=memory.id, state="any"),
@@ -66,16 +67,16 @@ def _with_differences(versions: list[Version]) -> list[tuple[Version, dict[str, 
 
 def _edit(visit: Visit, memory: Memory) -> Memory:
     form = visit.form
-    if form.get("version") != str(memory.version):
-        raise InvalidInputError(
-            "This memory changed while you were editing it. It now reads as shown below. "
-            "Save again to replace that with your words."
-        )
     changes: dict[str, Any] = {}
     if not _reads_the_same(text := form.get("text", ""), memory.text):
         changes["text"] = text
     if "because" in form and not _reads_the_same(form["because"], memory.because or ""):
         changes["because"] = form["because"].strip() or None
+    if changes and form.get("version") != str(memory.version):
+        raise InvalidInputError(
+            "This memory changed while you were editing it. It now reads as shown below. "
+            "Save again to replace that with your words."
+        )
     return visit.vault.edit(memory.id, user=visit.user, **changes) if changes else memory
 
 
@@ -88,6 +89,11 @@ def _supersede(visit: Visit, memory: Memory) -> Memory:
     text, by = visit.form.get("text", "").strip(), visit.form.get("by", "").strip()
     if bool(text) == bool(by):
         raise InvalidInputError("Either write what holds now, or give a memory's id.")
+    if by and visit.form.get("because", "").strip():
+        raise InvalidInputError(
+            "A reason goes with new words, and that memory has its own. "
+            "Clear Because, or write what holds now in place of the id."
+        )
     if by:
         retired = visit.vault.supersede(memory.id, by=by, user=visit.user)
         return visit.vault.get(by, user=visit.user) or retired

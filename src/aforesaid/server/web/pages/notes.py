@@ -1,5 +1,6 @@
 """Notes by their use, and the form that writes one."""
 
+from datetime import timedelta
 from functools import partial
 
 from starlette.responses import Response
@@ -11,6 +12,7 @@ from aforesaid.values.filters import Filters
 from aforesaid.values.memory import NOTE_KINDS
 
 _NOTES_A_PAGE = 40
+_NEWS = timedelta(days=14)  # Long enough to be seen after a holiday.
 _TABS: dict[str, Filters] = {
     "all": {"kind": NOTE_KINDS},
     "pinned": {"pinned": True},
@@ -25,12 +27,15 @@ def show(visit: Visit, problem: Exception | None = None) -> Response:
     """One tab of notes, with the size of each."""
     vault, user, project = visit.vault, visit.user, visit.project
     tab = checks.choice(visit.asked("show") or "all", "list of notes", _TABS)
-    listing = partial(vault.list, user=user, project=project, **_TABS[tab])
+    page = visit.page(partial(vault.list, user=user, project=project, **_TABS[tab]), _NOTES_A_PAGE)
+    expiries = vault.log(action="expired", limit=1, user=user) if tab in ("all", "pinned") else []
     return visit.render(
         "notes.html",
         400 if problem else 200,
         tab=tab,
-        page=visit.page(listing, _NOTES_A_PAGE),
+        page=page,
+        unfit=visit.unfit_pins(page.rows),
+        expiry=next((entry for entry in expiries if visit.now - entry.at < _NEWS), None),
         counts={
             name: vault.count(user=user, project=project, **filters)
             for name, filters in _TABS.items()
@@ -53,7 +58,7 @@ def write(visit: Visit) -> Response:
             because=form.get("because", "").strip() or None,
             pinned="pinned" in form,
             user=visit.user,
-            project=form.get("project") or None,
+            project=visit.typed_project(),
             source="web",
             author=visit.access.author(),
         )

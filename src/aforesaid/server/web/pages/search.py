@@ -5,11 +5,14 @@ from typing import Any
 
 from starlette.responses import Response
 
+from aforesaid.engine.index import analyser
 from aforesaid.server.web.visit import Page, Visit
-from aforesaid.values.memory import KINDS
+from aforesaid.values.identity import is_id
+from aforesaid.values.memory import KINDS, Hit
 
 _ROWS_A_PAGE = 20
 _MOST_HITS = 30
+_NEAR_COSINE = 0.3
 
 
 def show(visit: Visit) -> Response:
@@ -19,9 +22,22 @@ def show(visit: Visit) -> Response:
     values: dict[str, Any] = {"query": query, "is_narrowed": bool(filters or visit.project)}
     if query:
         hits = vault.search(query, limit=_MOST_HITS, now=visit.now, **scope)
-        values |= {"page": Page(hits, 1, has_more=False), "degraded": hits.degraded}
+        distant = [] if hits.degraded else [hit for hit in hits if not _is_match(hit, query)]
+        values |= {
+            "named": vault.get(query, user=visit.user) if is_id(query.strip().lower()) else None,
+            "page": Page([hit for hit in hits if hit not in distant], 1, has_more=False),
+            "distant": distant,
+            "degraded": hits.degraded,
+        }
     else:
-        values |= {"page": visit.page(partial(vault.list, **scope), _ROWS_A_PAGE), "degraded": None}
+        page = visit.page(partial(vault.list, **scope), _ROWS_A_PAGE)
+        values |= {"named": None, "page": page, "distant": [], "degraded": None}
     if "x-results-only" in visit.request.headers:
         return visit.render("results.html", **values)
     return visit.render("search.html", sources=visit.sources(), kinds=KINDS, **values)
+
+
+def _is_match(hit: Hit, query: str) -> bool:
+    """Search ranks everything. A match shares a word or a time with the query, or is near it."""
+    is_near = hit.signals.get("cosine", 0) >= _NEAR_COSINE or hit.signals.get("said_then", 0) > 0
+    return is_near or not set(analyser.terms(query)).isdisjoint(analyser.terms(hit.excerpt))

@@ -1,5 +1,6 @@
 """Whether everything works, who has a way in, and the way to take it all out."""
 
+import re
 from typing import Any, get_args
 
 from starlette.responses import Response
@@ -7,6 +8,7 @@ from starlette.responses import Response
 from aforesaid.agents import connections
 from aforesaid.home import failures
 from aforesaid.server import transfers
+from aforesaid.server.web import wording
 from aforesaid.server.web.visit import Visit
 from aforesaid.store.keys import Key
 from aforesaid.values import checks
@@ -14,6 +16,7 @@ from aforesaid.values.errors import NotFoundError
 from aforesaid.values.reports import ExportFormat
 
 _MOST_FAILURES = 10
+_MOST_NAME_CHARS = 100  # File systems take 255 bytes.
 _FILES = {"jsonl": ("jsonl", "application/x-ndjson"), "markdown": ("md", "text/markdown")}
 
 
@@ -24,6 +27,7 @@ def show(visit: Visit) -> Response:
     status = visit.vault.admin.status() if visit.can_choose_user else None
     values: dict[str, Any] = {
         "is_admin": is_admin,
+        "is_embedding": server.config.settings.embedding != "off",
         "status": status and server.status_for(visit.access, status),
         "connections": connections.survey() if is_local else None,
         # A shared server has one log for all its vaults.
@@ -39,12 +43,15 @@ def export(visit: Visit) -> Response:
     format: ExportFormat = checks.choice(visit.form.get("format"), "format", get_args(ExportFormat))
     if "everybody" in visit.form:
         visit.access.require("all users")
-        lines = visit.vault.admin.export(format=format)
+        lines, scope = visit.vault.admin.export(format=format), ["all-users"]
     else:
-        lines = visit.vault.export(format=format, user=visit.user)
+        lines = visit.vault.export(format=format, user=visit.user, project=visit.project)
+        project = wording.project_name(visit.project) if visit.project else "all-projects"
+        scope = [visit.user or "", project]
     suffix, media_type = _FILES[format]
     response = transfers.lines_response(lines, media_type, holding=visit.vault)
-    name = f"aforesaid-{visit.now.date()}.{suffix}"
+    words = re.findall("[A-Za-z0-9]+", " ".join(scope)[:_MOST_NAME_CHARS])
+    name = f"{'-'.join(['aforesaid', *words])}-{visit.now.date()}.{suffix}"
     response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
     return response
 

@@ -1,6 +1,6 @@
 """Sessions by day under a chart of activity, and one session as a conversation."""
 
-from datetime import timedelta
+from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 
@@ -8,9 +8,10 @@ from starlette.responses import Response
 
 from aforesaid.server.web import chart
 from aforesaid.server.web.visit import Visit
+from aforesaid.values import checks
 from aforesaid.values.errors import NotFoundError
 from aforesaid.values.filters import Filters
-from aforesaid.values.memory import NOTE_KINDS
+from aforesaid.values.memory import NOTE_KINDS, Memory
 
 _SESSIONS_A_PAGE = 30
 _MESSAGES_A_PAGE = 60
@@ -22,7 +23,9 @@ def show(visit: Visit) -> Response:
     sessions = partial(vault.sessions, user=visit.user, project=visit.project, **filters)
     page = visit.page(sessions, _SESSIONS_A_PAGE)
     by_day = groupby(page.rows, key=lambda session: visit.local(session.ended_at).date())
-    activity = vault.activity(user=visit.user, project=visit.project, **filters)
+    activity = vault.activity(
+        zone=visit.zone_name, user=visit.user, project=visit.project, **filters
+    )
     return visit.render(
         "timeline.html",
         page=page,
@@ -41,7 +44,7 @@ def show_session(visit: Visit) -> Response:
     if not found:
         raise NotFoundError("There is no such session here. It may have been forgotten.")
     listing = partial(vault.list, oldest_first=True, user=visit.user, **messages)
-    number = visit.asked_number("page") or _position(visit, messages) // _MESSAGES_A_PAGE + 1
+    number = visit.asked_number("page") or _position(visit, listing) // _MESSAGES_A_PAGE + 1
     return visit.render(
         "session.html",
         session=found[0],
@@ -50,13 +53,8 @@ def show_session(visit: Visit) -> Response:
     )
 
 
-def _position(visit: Visit, messages: Filters) -> int:
+def _position(visit: Visit, listing: Callable[..., list[Memory]]) -> int:
     """How many messages come before the one that the address points at."""
-    vault, id = visit.vault, visit.asked("at")
-    if not (message := vault.get(id, user=visit.user) if id else None):
-        return 0
-    earlier = vault.count(user=visit.user, **messages | {"until": message.said_at})
-    # Some imports give a whole conversation the same time.
-    moment: Filters = {"since": message.said_at, "until": message.said_at + timedelta.resolution}
-    same = vault.list(limit=10_000, oldest_first=True, user=visit.user, **messages | moment)
-    return earlier + next((at for at, other in enumerate(same) if other.id == message.id), 0)
+    id = visit.asked("at")
+    messages = listing(limit=checks.MAX_PAGE) if id else []
+    return next((at for at, one in enumerate(messages) if one.id.startswith(id or "")), 0)
