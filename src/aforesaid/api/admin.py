@@ -16,6 +16,7 @@ from aforesaid.engine.notes import asking, distill, reflect
 from aforesaid.engine.notes.results import Distilled, Meter
 from aforesaid.store import overviews, partitions, properties
 from aforesaid.values import checks
+from aforesaid.values.identity import vault_id
 from aforesaid.values.memory import Memory
 from aforesaid.values.policy import Policy, Retention
 from aforesaid.values.reports import Action, AuditEntry, ExportFormat, Tally
@@ -45,6 +46,10 @@ class Status:
     paused: bool
     erasure_pending: bool
     background_failure: str | None
+    sweep_held: bool = False
+    """So much is overdue that the clock may be wrong. Setting `retention` again confirms it."""
+    id: str = ""
+    """What the vault shares with its backups, and with no other."""
 
 
 class Admin:
@@ -60,6 +65,7 @@ class Admin:
         with database.read() as tx:
             kinds, sources = overviews.kinds_and_sources(tx)
             paused, pending = properties.policy(tx).paused, erase.is_pending(tx)
+            is_held = erase.sweep_is_held(self._core, tx)
         return Status(
             location=database.location,
             size_bytes=database.size_bytes(),
@@ -70,6 +76,8 @@ class Admin:
             paused=paused,
             erasure_pending=pending,
             background_failure=self._runtime.worker.failure or self._runtime.distiller.failure,
+            sweep_held=is_held,
+            id=vault_id(self._core.salt),
         )
 
     def users(self) -> list[Tally]:
@@ -151,7 +159,7 @@ class Admin:
         backups.backup(self._core, Path(checks.path(path, "The backup")))
 
     def restore(self, path: str | os.PathLike[str]) -> None:
-        """Go back to a backup, once it is found sound. What was erased since stays erased.
+        """Go back to a backup, once it is found sound. What was forgotten or scrubbed stays so.
 
         Args:
             path: A file that `backup` wrote, on the caller's machine.

@@ -9,7 +9,7 @@ from aforesaid.engine.core import Core
 from aforesaid.engine.lifecycle import documents
 from aforesaid.engine.lifecycle.changes import Labels
 from aforesaid.store import memories
-from aforesaid.values import checks, moments
+from aforesaid.values import checks
 from aforesaid.values.memory import ORIGINS, Memory, Origin
 
 
@@ -56,7 +56,7 @@ class Documents:
             text,
             Labels(user, project, None, source, agent, author),
             origin=checks.choice(origin, "origin", ORIGINS),
-            expires_at=None if expires_at is None else moments.aware(expires_at, "expires_at"),
+            expires_at=expires_at,
             metadata=metadata,
         )
 

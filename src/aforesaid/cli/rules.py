@@ -111,6 +111,9 @@ def _changed(old: tuple[str, ...], named: list[str], remove: bool) -> list[str]:
     "--project", type=read_project, metavar="PROJECT", help="The rule is for this project only."
 )
 @click.option("--remove", is_flag=True, help="Remove the rule for this kind and project.")
+@click.option(
+    "--confirm", is_flag=True, help="Let a sweep go ahead that `status` says is waiting for you."
+)
 @options.yes_option
 @options.json_option
 @with_vault
@@ -120,6 +123,7 @@ def retention(
     kind: Kind | None,
     project: str | None,
     remove: bool,
+    confirm: bool,
     yes: bool,
     as_json: bool,
 ) -> None:
@@ -143,6 +147,11 @@ def retention(
             question = f"This erases {display.memories(due)} now, for good. Go on?"
             options.require_agreement(question, yes=yes)
         policy = vault.admin.set_policy(retention=[*others, rule])
+    elif confirm:
+        today = f"{moments.now():%Y-%m-%d}"
+        options.require_agreement(f"Erase all that is due by {today}, for good?", yes=yes)
+        vault.admin.set_policy(retention=policy.retention)
+        vault.admin.work()
 
     if as_json:
         output.print_json(policy.retention)

@@ -162,6 +162,9 @@ def _vault_lines(report: _Report) -> Iterator[str]:
         if latest and latest > moments.now() + _CLOCK_SLACK:
             yield f"The latest is dated {display.when(latest)}, ahead of this machine's clock."
             yield "Check the clock. If it is right now, it was wrong then."
+        if vault.sweep_held:
+            yield f"Much has long expired by this clock, which says {moments.now():%Y-%m-%d}."
+            yield "It is kept for now. Fix the clock, or run `aforesaid retention --confirm`."
         if vault.erasure_pending:
             yield "Erased text is still being cleared from the files."
     elif report.own_memories is not None:

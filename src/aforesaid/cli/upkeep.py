@@ -14,6 +14,7 @@ from aforesaid.cli import display, options, output
 from aforesaid.cli.options import read_project
 from aforesaid.cli.selection import Scope, with_existing_vault, with_scope
 from aforesaid.home import projects, staging
+from aforesaid.store.opening import origin_of
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.reports import ExportFormat
 
@@ -88,7 +89,7 @@ def backup(vault: Vault, file: Path) -> None:
 def restore(location: str | None, file: Path, replacing: bool, yes: bool) -> None:
     """Go back to a backup, once it is found sound.
 
-    What was stored since the backup is lost, and what was erased since stays erased.
+    What was stored since the backup is lost. What was forgotten or scrubbed since stays so.
     """
     question = f"Go back to {file}, and lose all that was stored since?"
     if replacing:
@@ -99,6 +100,10 @@ def restore(location: str | None, file: Path, replacing: bool, yes: bool) -> Non
         output.say(f"The damaged file is now {aside}. `forget` does not reach it, so delete it.")
     with options.open_vault(location) as vault:
         if not replacing:
+            status = vault.admin.status()
+            if status.memories and status.id and origin_of(file) not in (None, status.id):
+                output.warn(f"{file} is a backup of another vault, not of {status.location}.")
+                question = f"Replace all that this one holds ({display.memories(status.memories)})?"
             options.require_agreement(question, yes=yes)
             vault.admin.restore(file)
         output.say(f"Restored {display.memories(vault.admin.status().memories)} from {file}.")

@@ -38,16 +38,43 @@ def delete(tx: Transaction, seqs: Collection[int], ids: Collection[str]) -> None
     )
 
 
+def detach_passages(tx: Transaction, seqs: Collection[int]) -> None:
+    """Cut passages off from their memories, by a negative `seq`, so that they can go later."""
+    theirs = "vault = :vault AND seq IN :seqs"
+    tx.run(
+        f"""DELETE FROM unembedded
+            WHERE vault = :vault AND passage IN (SELECT id FROM passages WHERE {theirs})""",
+        seqs=seqs,
+    )
+    tx.run(f"UPDATE passages SET seq = -seq WHERE {theirs}", seqs=seqs)
+
+
+def detached(tx: Transaction, limit: int) -> list[tuple[int, int]]:
+    """The partition and `seq` of some passages that were cut off."""
+    sql = "SELECT partition_id, seq FROM passages WHERE vault = :vault AND seq < 0"
+    return tx.rows(f"{sql} ORDER BY seq DESC LIMIT :limit", limit=limit)
+
+
+def only_expired(tx: Transaction) -> set[str]:
+    """The ids that expiry has erased, and no request."""
+    logged = """SELECT i.memory_id FROM audit a CROSS JOIN audit_memories i
+                WHERE a.vault = :vault AND i.vault = :vault AND i.number = a.number"""
+    sql = f"{logged} AND a.action = 'expired' EXCEPT {logged} AND a.action = 'erased'"
+    return {id for (id,) in tx.rows(sql)}
+
+
 def drop_copies(tx: Transaction, ids: Collection[str]) -> None:
     """Delete whatever else quotes these memories."""
     replay.erase_quoting(tx, ids)
 
 
 def due(
-    tx: Transaction, rule: Retention | None, now: int, limit: int
+    tx: Transaction, rule: Retention | None, now: int, limit: int, *, stored_by_then: bool = False
 ) -> list[tuple[str | None, int]]:
     """The user and row of memories that are past a rule or, with none, their own expiry."""
     condition, params = _is_due(rule, now)
+    if stored_by_then:
+        condition, params = f"{condition} AND m.stored_at < :now", params | {"now": now}
     # The order of the join picks the index: each partition's by time, or the one of expiries.
     tables = "partitions p CROSS JOIN memories m" if rule else "memories m CROSS JOIN partitions p"
     rows = tx.rows(
@@ -58,6 +85,12 @@ def due(
         **params,
     )
     return [(user or None, seq) for user, seq in rows]
+
+
+def count_up_to(tx: Transaction, limit: int) -> int:
+    """How many memories the vault holds, counting no further than a limit."""
+    some = "SELECT 1 FROM memories WHERE vault = :vault LIMIT :limit"
+    return int(tx.value(f"SELECT count(*) FROM ({some}) AS counted", limit=limit))
 
 
 def still_due(

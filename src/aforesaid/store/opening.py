@@ -5,6 +5,14 @@ from pathlib import Path
 from aforesaid.store.database import Database
 from aforesaid.values import extras, locations
 from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.identity import vault_id
+
+
+def origin_of(backup: Path) -> str | None:
+    """The id of the vault that a backup was made from, or None if it cannot be read."""
+    from aforesaid.store.sqlite.database import salt_of
+
+    return (salt := salt_of(backup)) and vault_id(salt)
 
 
 def open_database(location: str, *, vault: str | None = None) -> Database:

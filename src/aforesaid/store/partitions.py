@@ -25,6 +25,12 @@ def claim(tx: Transaction, user: str | None) -> int:
     return int(partition)
 
 
+def lock(tx: Transaction, partition: int) -> None:
+    """As `claim`, for a partition that may have been dropped."""
+    sql = "UPDATE partitions SET changes = changes + 1 WHERE vault = :vault AND id = :partition"
+    tx.run(sql, partition=partition)
+
+
 def changes(tx: Transaction, partition: int) -> int:
     """A counter that rises with every write to the partition."""
     sql = "SELECT changes FROM partitions WHERE vault = :vault AND id = :partition"

@@ -41,6 +41,11 @@ def swap(tx: Transaction, name: str, old: str, new: str) -> None:
     tx.run(sql, name=name, old=old, new=new)
 
 
+def lock(tx: Transaction, name: str) -> None:
+    """Hold a value against other writers, until the commit."""
+    tx.run("UPDATE properties SET value = value WHERE vault = :vault AND name = :name", name=name)
+
+
 def remove(tx: Transaction, name: str, value: str) -> None:
     """Unset a value, unless somebody has changed it meanwhile."""
     sql = "DELETE FROM properties WHERE vault = :vault AND name = :name AND value = :value"

@@ -49,6 +49,11 @@ def tag_of(user: str | None, salt: str) -> str:
     return "" if user is None else hmac.digest(salt.encode(), user.encode(), "sha256")[:10].hex()
 
 
+def vault_id(salt: str) -> str:
+    """What a vault shares with its backups."""
+    return derived_id("vault", salt)
+
+
 def turn_id(thread: int, turn: str, role: str | None, ordinal: int) -> str:
     """The id of a message whose host names its turn."""
     return derived_id("turn", thread, turn, role, ordinal)

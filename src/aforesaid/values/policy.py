@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.memory import KINDS, Kind
@@ -68,8 +68,17 @@ class Policy:
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        """The reverse of `to_json`."""
-        values = json.loads(text)
+        """The reverse of `to_json`. Raises `InvalidInputError` for anything else."""
+        try:
+            return cls._from_values(json.loads(text))
+        except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
+            lack = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise InvalidInputError(
+                f"That is not a policy as `to_json` writes it: {lack}"
+            ) from error
+
+    @classmethod
+    def _from_values(cls, values: dict[str, Any]) -> Self:
         values["excluded_projects"] = tuple(values["excluded_projects"])
         values["retention"] = tuple(Retention(**rule) for rule in values["retention"])
         values["pauses"] = tuple(

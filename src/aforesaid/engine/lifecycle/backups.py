@@ -1,15 +1,20 @@
-"""Backups, and going back to one without undoing an erasure or losing the audit log."""
+"""Backups, and going back to one without undoing an erasure or a scrub, or losing the audit log."""
 
+import logging
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from aforesaid.engine.core import Core
-from aforesaid.engine.lifecycle import erase
-from aforesaid.store import audit, memories, partitions, properties, threads, transfer
+from aforesaid.engine.lifecycle import changes, erase, upkeep
+from aforesaid.store import audit, erasure, memories, partitions, properties, threads, transfer
 from aforesaid.store.database import Database, Transaction
+from aforesaid.store.threads import Tombstone
 
 _BATCH = 1000  # Audit entries are small, and a whole log may not fit in memory.
+
+log = logging.getLogger("aforesaid")
 
 
 def backup(core: Core, target: Path) -> None:
@@ -25,22 +30,32 @@ def restore(core: Core, source: Path) -> None:
     core.flush_backlog()
     core.database.restore(source, partial(_carry_over, core))
     erase.purge(core)
+    changes.embed_all(core)
     core.wake.set()
 
 
 def _carry_over(core: Core, staged: Database) -> None:
-    """Give the staged backup what a restore must not undo: the log, the policy and erasures."""
+    """Give the staged backup what a restore must not undo: the log, policy, erasures, scrubs."""
     with core.database.read() as live, staged.write() as tx:
         is_foreign = transfer.change_salt(tx, core.salt)
-        _copy_log(live, tx, after=0 if is_foreign else audit.last_number(tx))
+        was_asked = core.surface == "cli"
+        if is_foreign and memories.any_at_all(live) and not was_asked:
+            log.warning("The backup is another vault's. Its memories replace all of this one's.")
+        since = 0 if is_foreign else audit.last_number(tx)
+        was_scrubbed = bool(audit.newest(live, limit=1, action="scrubbed", after=since))
+        _copy_log(live, tx, after=since)
         if policy := properties.get(live, "policy"):
             properties.put(tx, "policy", policy)
         _erase_again(core, live, tx)
         core.record(tx, "restored", None)
+    if was_scrubbed:
+        upkeep.scrub(
+            replace(core, database=staged, settings=replace(core.settings, embedding="off"))
+        )
 
 
 def _erase_again(core: Core, live: Transaction, staged: Transaction) -> None:
-    tombstones = threads.tombstones(live)
+    tombstones = _on_request(live)
     threads.bury(staged, tombstones)
     # An imported tombstone may not name its user, so the backup is asked whose each memory is.
     erased = defaultdict(list)
@@ -54,6 +69,19 @@ def _erase_again(core: Core, live: Transaction, staged: Transaction) -> None:
         alive = memories.known_ids(live, [note.memory.id for note in notes])
         spared = [note.seq for note in notes if note.memory.id in alive]
         erase.erase_with_derived(core, staged, scope, seqs, spared)
+
+
+def _on_request(tx: Transaction) -> list[Tombstone]:
+    """The tombstones that expiry did not leave. What is still due after a restore expires anew."""
+    expired = erasure.only_expired(tx)
+    stones = threads.tombstones(tx)
+    messages = {(s.thread, s.said_at, s.hint) for s in stones if s.id in expired and s.hint}
+    return [  # A queued request has a second one, with no place.
+        s
+        for s in stones
+        if s.id not in expired
+        and (s.place is not None or (s.thread, s.said_at, s.hint) not in messages)
+    ]
 
 
 def _copy_log(source: Transaction, target: Transaction, *, after: int) -> None:

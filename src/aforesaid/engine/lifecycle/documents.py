@@ -9,7 +9,7 @@ from aforesaid.engine.lifecycle import changes, erase
 from aforesaid.store import memories
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
-from aforesaid.values import checks
+from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError, NotFoundError
 from aforesaid.values.identity import random_id
 from aforesaid.values.memory import Memory
@@ -42,6 +42,8 @@ def require_free(tx: Transaction, scope: Scope, key: str) -> None:
 def put(core: Core, key: str, text: str, labels: changes.Labels, **fields: Any) -> Memory:
     """Create the document at a key, or give it a new version."""
     checks.required_label(key, "key")
+    if fields["expires_at"] is not None:
+        fields["expires_at"] = moments.aware(fields["expires_at"], "expires_at", end_of_day=True)
     with core.writing(labels.user) as tx:
         scope = key_scope(core, tx, labels.user, labels.project)
         if fields["origin"] == "model":

@@ -1,9 +1,11 @@
 """Erasure: on request, on expiry, and down to the bytes."""
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from time import sleep
 from typing import Any, Literal
 
 from aforesaid.engine.core import Core
@@ -19,12 +21,18 @@ from aforesaid.values import checks
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.identity import hint_of, turn_id
 from aforesaid.values.memory import NOTE_KINDS, UNSET, Unset
-from aforesaid.values.moments import SECOND, to_micros
+from aforesaid.values.moments import DAY, SECOND, to_micros
 from aforesaid.values.policy import Retention
 from aforesaid.values.reports import Erasure, ForgetPreview
 
 _PENDING = "erasure_pending"
 _BATCH = 500  # Keeps a statement's list of values far below the databases' limits.
+_STEP = 200  # Passages, which take up to half a second to leave SQLite's keyword index for good.
+_PAUSE_S = 0.12  # Between steps. A writer in another process tries SQLite's lock every 0.1 s.
+_CONFIRMED = "expiry_confirmed_at"
+_OVERDUE = 180 * DAY  # Longer than a holiday, and shorter than a clock that is wrong by a year.
+_MANY = 100  # So many overdue memories hold a sweep up, as does half of a smaller vault.
+_FEW = 5  # Fewer that were each given an expiry say nothing about the clock.
 _SAMPLE = 50  # Enough for a person to recognise what was selected.
 _LONGEST_TURN = 3600 * SECOND
 _Due = dict[Retention | None, list[int]]
@@ -114,12 +122,18 @@ def erase(
     seqs: Sequence[int],
     action: Literal["erased", "expired"],
 ) -> None:
-    """Delete rows, leaving tombstones. `purge` must follow the commit."""
+    """Delete rows, leaving tombstones. `purge` must follow the commit.
+
+    Nearly all the time goes into the index, so of many rows that part is left to `purge`.
+    """
     for start in range(0, len(seqs), _BATCH):
         rows = memories.by_seq(tx, scope.unfiltered(), seqs[start : start + _BATCH])
         found, ids = [row.seq for row in rows], [row.memory.id for row in rows]
         threads.bury(tx, _tombstones(rows, core.user_tag(scope.user)))
-        indexing.unindex(tx, scope.partition, found)
+        if len(seqs) > _STEP:
+            erasure.detach_passages(tx, found)
+        else:
+            indexing.unindex(tx, scope.partition, found)
         erasure.delete(tx, found, ids)
         core.record(tx, action, scope.user, ids)
         await_purge(tx)
@@ -135,17 +149,34 @@ def is_pending(tx: Transaction) -> bool:
     return properties.get(tx, _PENDING) is not None
 
 
-def purge(core: Core) -> bool:
-    """Remove the bytes of what was deleted; False if that must wait for a reader."""
+def purge(core: Core, most_steps: float = math.inf) -> bool:
+    """Remove the bytes of what was deleted; False if that takes more steps, or a reader's end."""
     with core.database.read() as tx:
         token = properties.get(tx, _PENDING)
     if token is None:
         return True
+    while _unindex_some(core):
+        if (most_steps := most_steps - 1) <= 0:
+            return False
     staging.remove_abandoned(core.settings.home)  # A server's uploads and downloads of backups.
     if not core.database.purge():
         return False  # The next sweep tries again. Trying at once would starve every writer.
     with core.database.write() as tx:
         properties.remove(tx, _PENDING, token)
+    return True
+
+
+def _unindex_some(core: Core) -> bool:
+    """Take a step through what a big erasure left in the index, and give other writers a turn."""
+    with core.database.read() as tx:
+        if not (found := erasure.detached(tx, _STEP)):
+            return False
+    partition = found[0][0]
+    with core.database.write() as tx:
+        partitions.lock(tx, partition)
+        properties.lock(tx, _PENDING)  # A partition that was dropped orders no writers.
+        indexing.unindex(tx, partition, {seq for one, seq in found if one == partition})
+    sleep(_PAUSE_S)
     return True
 
 
@@ -155,12 +186,36 @@ def sweep_is_due(core: Core, tx: Transaction) -> bool:
 
 
 def sweep(core: Core) -> int:
-    """Erase a batch of what is past its expiry or retention, and say how many went."""
+    """Erase a batch of what is past its expiry or retention, and say how much was done."""
     with core.database.read() as tx:
         due = _due(core, tx)
     erased = sum(_sweep_user(core, user, rows) for user, rows in due.items())
-    purge(core)
-    return erased
+    purge(core, most_steps=_BATCH / _STEP + 1)
+    with core.database.read() as tx:
+        return erased + len(erasure.detached(tx, 1))
+
+
+def sweep_is_held(core: Core, tx: Transaction) -> bool:
+    """Whether so much is so long overdue that the clock may be wrong, and a person should say.
+
+    In a vault that is in use, nothing stays due for more than moments.
+    """
+    now = to_micros(core.clock())
+    if now - _OVERDUE < int(properties.get(tx, _CONFIRMED) or 0) < now + DAY:
+        return False
+    rules = properties.policy(tx).retention
+    overdue = {
+        seq
+        for rule in (None, *rules)
+        for _, seq in erasure.due(tx, rule, now - _OVERDUE, _MANY, stored_by_then=True)
+    }
+    fewest = 1 if rules else _FEW
+    return len(overdue) >= fewest and 2 * len(overdue) >= erasure.count_up_to(tx, 2 * _MANY)
+
+
+def confirm_sweep(core: Core, tx: Transaction) -> None:
+    """Note that a person stands by the rules, at the time that the clock shows."""
+    properties.put(tx, _CONFIRMED, str(to_micros(core.clock())))
 
 
 def _due(core: Core, tx: Transaction) -> dict[str | None, _Due]:
@@ -170,7 +225,7 @@ def _due(core: Core, tx: Transaction) -> dict[str | None, _Due]:
     for rule in (None, *properties.policy(tx).retention):
         for user, seq in erasure.due(tx, rule, now, _BATCH):
             due[user][rule].append(seq)
-    return due
+    return {} if due and sweep_is_held(core, tx) else due
 
 
 def _sweep_user(core: Core, user: str | None, due: _Due) -> int:

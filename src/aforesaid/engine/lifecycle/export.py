@@ -136,6 +136,9 @@ def _quotation(memory: Memory) -> Iterator[str]:
     yield from ("", f"**{_plain(who)}** · {' · '.join(remarks)}", "")
     reasons = (("Because", memory.because), ("Outcome", memory.outcome))
     text = "\n\n".join([memory.text, *(f"{name}: {words}" for name, words in reasons if words)])
+    if re.search(r"[<\[]", text):  # HTML, links and images would come alive, outside a code block.
+        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+        text = f"{fence}text\n{text}\n{fence}"
     yield from (f"> {line}".rstrip() for line in text.splitlines())
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from aforesaid.engine.core import Core
+from aforesaid.engine.lifecycle import erase
 from aforesaid.store import partitions, properties
 from aforesaid.values import checks
 from aforesaid.values.errors import InvalidInputError
@@ -17,7 +18,7 @@ _RULES = (*_SWITCHES, "excluded_projects", "retention")
 def change(core: Core, given: Mapping[str, Any]) -> Policy:
     """Set the rules given."""
     checked = {name: _checked(name, value) for name, value in given.items()}
-    return _update(core, lambda policy: replace(policy, **checked))
+    return _update(core, lambda policy: replace(policy, **checked), confirms="retention" in given)
 
 
 def adopt(core: Core, policy: Policy) -> Policy:
@@ -27,7 +28,7 @@ def adopt(core: Core, policy: Policy) -> Policy:
     for pause in policy.pauses:
         if any(end and end.utcoffset() is None for end in (pause.since, pause.until)):
             raise InvalidInputError("the times of a pause need their offset from UTC")
-    return _update(core, lambda _: policy)
+    return _update(core, lambda _: policy, confirms=True)
 
 
 def pause(core: Core) -> Policy:
@@ -61,9 +62,11 @@ def _checked(name: str, value: Any) -> Any:
     return tuple(value)
 
 
-def _update(core: Core, amend: Callable[[Policy], Policy]) -> Policy:
+def _update(core: Core, amend: Callable[[Policy], Policy], *, confirms: bool = False) -> Policy:
     with core.database.write() as tx:
         partitions.claim(tx, None)  # The owner's partition orders changes to the policy.
+        if confirms:
+            erase.confirm_sweep(core, tx)
         old = properties.policy(tx)
         if (new := amend(old)) != old:
             properties.put(tx, "policy", new.to_json())

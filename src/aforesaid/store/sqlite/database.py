@@ -37,6 +37,7 @@ class SqliteDatabase:
         with our_errors(self.path):
             if self.path.stat().st_size == 1:  # SQLite would take it for empty, and overwrite it.
                 raise apsw.NotADBError
+            _require_own_log(self.path.resolve())
             self._writer = self._connect()
             try:
                 self._upgrade()
@@ -134,6 +135,7 @@ class SqliteDatabase:
         connection.set_busy_timeout(_LOCK_WAIT_MS)
         connection.execute(
             "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = ON;"
+            "PRAGMA fullfsync = ON;"  # On macOS, a plain `fsync` stops at the drive's cache.
             f"PRAGMA journal_size_limit = {_LOG_LIMIT_BYTES}"
         ).fetchall()
         return connection
@@ -195,6 +197,47 @@ def open_copy(source: Path, staged: Path) -> SqliteDatabase:
             ) from error
         raise
     return SqliteDatabase(staged)
+
+
+def salt_of(backup: Path) -> str | None:
+    """The salt of the vault that a backup was made from, or None if it cannot be read."""
+    flags, sql = apsw.SQLITE_OPEN_READONLY, "SELECT value FROM properties WHERE name = 'salt'"
+    with suppress(apsw.Error), closing(apsw.Connection(_name(backup), flags=flags)) as connection:
+        return str(connection.execute(sql).get)
+    return None
+
+
+def _require_own_log(path: Path) -> None:
+    """Refuse a file that was copied over one whose write-ahead log is still there.
+
+    SQLite would take that log for the new file's, and fold it in.
+    """
+    try:
+        file, log = path.stat(), Path(f"{path}-wal").stat()
+    except FileNotFoundError:
+        return
+    # Otherwise only a checkpoint changes the file after the log.
+    if log.st_size and file.st_size and max(file.st_mtime, file.st_ctime) > log.st_mtime:
+        with suppress(apsw.BusyError), closing(apsw.Connection(_name(path))) as connection:
+            connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+            if not _fits_log(path, connection):
+                raise StorageError(
+                    f"{path} does not match the log beside it; both were left as they are. If you "
+                    f"copied a backup there, stop what uses it and delete {path.name}-wal and -shm."
+                    " If not, it is damaged: run `aforesaid restore --replace BACKUP`."
+                )
+
+
+def _fits_log(path: Path, connection: apsw.Connection) -> bool:
+    # Read through SQLite, since closing a handle of our own would drop this process's locks.
+    file = apsw.VFSFile("", _name(path), [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY, 0])
+    is_backup = file.xRead(1, 18) == b"\1"  # Its header says that it has no log.
+    file.xClose()
+    try:
+        connection.pragma("locking_mode", "EXCLUSIVE")  # Busy, if the vault is in use.
+        return not is_backup and connection.pragma("integrity_check", 1) == "ok"
+    except apsw.CorruptError:
+        return False
 
 
 def _outrun(copy: apsw.Connection, live: apsw.Connection) -> None:
