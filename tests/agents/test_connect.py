@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from aforesaid.agents import activity, connections, hosts
+from aforesaid.agents.hosts.transcripts.fields import Fields
 from aforesaid.cli import cli
 
 THEIR_HOOKS = """{
@@ -31,7 +32,13 @@ THEIR_FILES = {
     "openclaw": {".openclaw/openclaw.json": "// mine\n{\n  plugins: {allow: ['theirs']},\n}\n"},
     "deepseek": {".dsh/cordis.patch.yml": "# mine\n- id: theirs\n  config: !!js f()\n"},
     "gemini": {".gemini/settings.json": "// mine\n" + THEIR_HOOKS},
-    "cursor": {".cursor/mcp.json": THEIR_SERVERS},
+    "copilot": {".copilot/mcp-config.json": THEIR_SERVERS},
+    "qwen": {".qwen/settings.json": "// mine\n" + THEIR_HOOKS},
+    "pi": {".pi/agent/mcp.json": THEIR_SERVERS},
+    "cursor": {
+        ".cursor/hooks.json": '{"version": 1, "hooks": {"afterFileEdit": [{"command": "fmt"}]}}',
+        ".cursor/mcp.json": THEIR_SERVERS,
+    },
     "claude-desktop": {"Claude/claude_desktop_config.json": THEIR_SERVERS},
 }
 every_host = pytest.mark.parametrize("name", hosts.NAMES)
@@ -97,6 +104,34 @@ def test_a_file_that_cannot_be_parsed_is_left_alone_and_so_are_the_others(profil
         assert f"Cannot use {damaged}" in run(command, name, "--yes", status=1)
     assert snapshot(profile.home) == before
     assert str(damaged) in state_of(name).problem
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "text"),
+    [
+        ("claude-code", ".claude/settings.json", '{"hooks": {"Stop": [], "PreToolUse": []}}'),
+        ("gemini", ".gemini/settings.json", '{\n  "hooks": {},\n  "mcpServers": {}\n}\n'),
+        ("codex", ".codex/config.toml", 'mcp_servers.docs.command = "d"\nmodel = "m"\n'),
+        ("codex", ".codex/config.toml", 'hooks.state.theirs.enabled = false\nmodel = "m"'),
+    ],
+)
+def test_empty_entries_and_dotted_keys_outlast_a_connection(profile, name, path, text):
+    (file := profile.home / path).parent.mkdir()
+    file.write_text(text)
+    run("connect", name, "--yes")
+    assert (state_of(name).mcp, state_of(name).problem) == (True, None)
+    if name == "codex":
+        assert tomllib.loads(file.read_text())["model"] == "m"
+    run("disconnect", name)
+    assert file.read_text() == text
+
+
+def test_what_the_user_changed_while_connected_is_not_undone(profile):
+    [file] = lay_out(profile, "gemini")
+    run("connect", "gemini")
+    file.write_text(file.read_text().replace("// mine", "// changed"))
+    run("disconnect", "gemini")
+    assert file.read_text() == "// changed\n" + THEIR_HOOKS
 
 
 def test_a_key_of_the_wrong_type_is_named(profile):
@@ -186,6 +221,7 @@ def test_codex_keeps_trusting_the_hooks_behind_ours_and_never_starts_to(profile)
         ("openclaw", ".openclaw/openclaw.json", 'Access": true', 'Access": false'),
         ("claude-code", ".claude/settings.json", sys.executable, "/moved/python"),
         ("claude-code", ".claude/settings.json", "UserPromptSubmit", "Notification"),
+        ("claude-code", ".claude/settings.json", "PostToolUseFailure", "Notification"),
         ("opencode", ".config/opencode/plugins/aforesaid.js", "chat.message", "older"),
     ],
 )
@@ -233,4 +269,5 @@ def test_the_host_in_the_guide_works(profile):
     assert "aforesaid hook acme" in (profile.home / ".acme/settings.json").read_text()
     connections.plan_disconnect(host).apply()
     assert (profile.home / ".acme/settings.json").read_text() == "{}\n"
-    assert host.read({"event": "done", "text": "Why?", "answer": "Because."}).answer == "Because."
+    event = host.read(Fields({"event": "done", "text": "Why?", "answer": "Because."}))
+    assert [said.text for said in event.turn.messages] == ["Why?", "Because."]

@@ -11,7 +11,7 @@ import pytest
 from aforesaid import Settings
 from aforesaid.agents import activity, hosts
 from aforesaid.agents.hook import pack_call
-from aforesaid.agents.hosts import transcripts
+from aforesaid.agents.hosts.transcripts import tail
 from aforesaid.agents.link import address, control
 from aforesaid.home import failures
 from aforesaid.home.spool import Entry, Spool
@@ -80,7 +80,7 @@ def test_a_transcript_that_cannot_be_read_costs_no_answer(profile, served, monke
     def refuse(*arguments):
         raise PermissionError
 
-    monkeypatch.setattr(transcripts, "open", refuse, raising=False)  # Root may read any file.
+    monkeypatch.setattr(tail, "open", refuse, raising=False)  # Root may read any file.
     stop = profile.event("Stop", last_assistant_message="Done.", transcript_path=__file__)
     served[0].answer(pack_call("claude-code", 600, json.dumps(stop).encode()))
     assert profile.texts() == ["Done."]

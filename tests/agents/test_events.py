@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 import aforesaid
 from aforesaid.agents import hosts
 from aforesaid.agents.hook import pack_call
-from aforesaid.agents.hosts.transcripts import newest_records
+from aforesaid.agents.hosts.transcripts.fields import Fields
+from aforesaid.agents.hosts.transcripts.tail import newest_records
 from aforesaid.home import failures
 from aforesaid.importers import Import
 from aforesaid.server.local.calls import Calls
@@ -343,9 +344,13 @@ def test_a_bad_event_is_named_in_the_failures(hook, payload, cause):
 
 _KEYS = """hook hook_event_name session_id cwd prompt prompt_id turn message messages parts content
 text type header session id directory context config owners source kind reason stopReason trigger
-transcript_path last_assistant_message prompt_response sessionKey channel senderId finish"""
+transcript_path last_assistant_message prompt_response sessionKey channel senderId finish
+tool_name tool_input tool_response error command file_path call result name arguments input
+work part toolName toolArgs toolResult questions answers"""
 _WORDS = """UserPromptSubmit Stop AfterAgent BeforeAgent chat.message session.idle turn/end user
-text agent/pre-step agent_end before_prompt_build stop completed \0 \ud83c /"""
+text agent/pre-step agent_end before_prompt_build stop completed PostToolUse PostToolUseFailure
+AfterTool postToolUse tool_result tools/post-execute tool.execute.after bash
+read question \0 \ud83c /"""
 _objects = lambda inner: st.dictionaries(st.sampled_from(_KEYS.split()), inner)  # noqa: E731
 _values = st.recursive(
     st.none() | st.integers() | st.sampled_from(_WORDS.split()),
@@ -356,10 +361,10 @@ _values = st.recursive(
 
 @given(payload=_objects(_values))
 def test_no_shape_of_event_crashes_a_host(payload):
-    for name in hosts.AGENTS:
+    for name in (*hosts.AGENTS, "cursor"):
         for word in _WORDS.split():
-            event = hosts.get(name).read(payload | {"hook": word, "hook_event_name": word})
-            assert event is None or isinstance(event.answer, str)
+            event = hosts.get(name).read(Fields(payload | {"hook": word, "hook_event_name": word}))
+            assert event is None or all(isinstance(one.text, str) for one in event.turn.messages)
 
 
 _TURNS = st.sampled_from(["t1", "t2", "t3", None, 7])
@@ -376,7 +381,7 @@ def test_no_transcript_costs_a_turn_its_answer(tmp_path, lines):
     said = {"last_assistant_message": "Done.", "prompt_response": "Done.", "prompt_id": "t1"}
     for host, name in (("claude-code", "Stop"), ("gemini", "AfterAgent")):
         event = said | {"hook_event_name": name, "transcript_path": str(path)}
-        assert hosts.get(host).read(event).answer == "Done."
+        assert hosts.get(host).read(Fields(event)).turn.messages[-1].text == "Done."
 
 
 def test_a_transcript_is_read_backwards_across_long_and_torn_lines(tmp_path):
@@ -384,4 +389,4 @@ def test_a_transcript_is_read_backwards_across_long_and_torn_lines(tmp_path):
     path = write_lines(tmp_path / "transcript.jsonl", *records)
     with open(path, "a") as file:
         file.write('{"n": 4, "te')
-    assert list(newest_records(path, containing=b'"n"')) == records[::-1]
+    assert [one.fields for one in newest_records(path)] == records[::-1]

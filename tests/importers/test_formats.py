@@ -6,8 +6,9 @@ import json
 
 import pytest
 
-from aforesaid.importers.items import Message, Note, Skip
+from aforesaid.importers.items import Message, Note
 from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.skips import Skip
 from tests.support import histories as h
 from tests.support.reading import read
 
@@ -32,7 +33,7 @@ SAVED_AS = {
 @every_format
 def test_requests_and_final_answers_are_kept_however_the_file_was_saved(source):
     for way, save in SAVED_AS.items():
-        found = read(save(h.FORMATS[source]()))
+        found = read(save(h.FORMATS[source]()), "--shop--/s" if source == "pi" else "s")
         assert (found.said, found.broken, found.warnings) == (h.said(), [], []), way
         assert {(one.thread.source, one.thread.session) for one in found.of(Message)} == {
             (source, "s1")

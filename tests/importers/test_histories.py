@@ -1,24 +1,30 @@
 """`aforesaid import` with no path: the past sessions of coding agents."""
 
+import json
+import time
+
+import click
 import pytest
 
 import aforesaid
 from aforesaid.agents import hosts
+from aforesaid.agents.hook import pack_call
+from aforesaid.cli import cli
 from aforesaid.cli.import_ import import_history
-from aforesaid.importers.formats import HISTORIES
+from aforesaid.server.local.calls import Calls
 from tests.support import histories as h
 
 every_host = pytest.mark.parametrize("host", h.HOSTS)
 
 
 def test_every_agent_has_an_importer():
-    assert tuple(HISTORIES) == hosts.AGENTS
+    assert set(h.HOSTS) == set(hosts.AGENTS)
 
 
 def test_all_histories_are_found(machine):
     for host in h.HOSTS:
         h.install(machine.home, host, session=host)
-    assert machine.summary()["added"] == 36
+    assert machine.summary()["added"] == 54
     for host in h.HOSTS:
         assert machine.said(source=host, session=host) == h.said()
     assert {memory.project for memory in machine.memories()} == {h.FOLDER}
@@ -28,7 +34,8 @@ def test_one_host_can_be_chosen(machine, capsys):
     for host in h.HOSTS:
         h.install(machine.home, host, session=host)
     assert machine.summary("--host", "codex")["files"] == {"Codex": 1}
-    import_history(["gemini"])
+    with click.Context(cli):
+        import_history(["gemini"])
     assert "Added 6 memories from Gemini CLI (1 file)." in capsys.readouterr().out
 
 
@@ -61,7 +68,7 @@ def test_a_half_written_line_is_picked_up_once_it_is_finished(machine, host):
     assert machine.said() == h.said()
 
 
-def hook_payloads(host, number, request, answer):
+def hook_payloads(home, host, number, request, answer):
     """What the host sends its hook before and after one turn of `histories.TURNS`."""
     turn, blocks = f"t{number}", lambda text: [{"type": "text", "text": text}]
     command = {"session_id": "s1", "cwd": h.FOLDER, "prompt_id": turn, "turn_id": turn}
@@ -70,6 +77,14 @@ def hook_payloads(host, number, request, answer):
             command | {"hook_event_name": "UserPromptSubmit", "prompt": request},
             command | {"hook_event_name": "Stop", "last_assistant_message": answer},
         ]
+    if host in ("copilot", "qwen"):
+        path = h.write(home / "live" / turn, h.json_lines(h.HOSTS[host](h.TURNS[: number + 1])))
+        command |= {"sessionId": "s1", "transcript_path": str(path)}
+        stop = {"hook_event_name": "Stop", "last_assistant_message": answer, "stopReason": "end"}
+        return [
+            command | {"hook_event_name": "UserPromptSubmit", "prompt": request},
+            command | stop | {"transcriptPath": str(path)},
+        ]
     if host == "gemini":
         return [
             command | {"hook_event_name": name, "prompt": request, "prompt_response": answer}
@@ -77,13 +92,19 @@ def hook_payloads(host, number, request, answer):
         ]
     if host == "opencode":
         session = {"session": {"id": "s1", "directory": h.FOLDER}}
-        done = {"parentID": f"s1{turn}", "finish": "stop"}
+        done = {"role": "assistant", "parentID": f"s1{turn}", "finish": "stop"}
         return [
             session
             | {"hook": "chat.message", "message": {"id": f"s1{turn}"}, "parts": blocks(request)},
             session | {"hook": "session.idle", "message": done, "parts": blocks(answer)},
         ]
-    message = {"content": blocks(answer), "stopReason": "stop"}
+    message = {"content": blocks(answer), "stopReason": "stop", "role": "assistant"}
+    if host == "pi":
+        ids = {"session": {"id": "s1", "file": "s1.jsonl"}, "cwd": h.FOLDER}
+        return [
+            ids | {"hook": name, "prompt": request, "message": message}
+            for name in ("before_agent_start", "agent_end")
+        ]
     if host == "openclaw":
         context = {"sessionId": "s1", "workspaceDir": h.FOLDER, "trigger": "user"}
         return [
@@ -100,22 +121,15 @@ def hook_payloads(host, number, request, answer):
 
 @every_host
 @pytest.mark.parametrize("connected_at", [0, 1, 2])
-def test_turns_that_a_hook_captured_are_not_added_again(machine, host, connected_at):
-    with aforesaid.open() as vault:
-        for number, turn in list(enumerate(h.TURNS))[connected_at:]:
-            for step, payload in enumerate(hook_payloads(host, number, *turn)):
-                event = hosts.get(host).read(payload)
-                messages = [{"role": "user", "content": text} for text in event.requests]
-                messages += [{"role": "assistant", "content": event.answer}]
-                said_at = h.at(2 * number + step).replace(microsecond=300_000)
-                vault.capture(
-                    messages,
-                    session=event.session,
-                    turn=event.turn,
-                    project=event.folder,
-                    source=host,
-                    said_at=said_at,
-                )
+def test_turns_that_a_hook_captured_are_not_added_again(machine, host, connected_at, monkeypatch):
+    calls = Calls(aforesaid.Settings.load(), aforesaid.open())
+    for number, turn in list(enumerate(h.TURNS))[connected_at:]:
+        for step, payload in enumerate(hook_payloads(machine.home, host, number, *turn)):
+            with monkeypatch.context() as patch:
+                patch.setattr(time, "time", h.at(2 * number + step + 0.005).timestamp)
+                packed = pack_call(host, 600, json.dumps(payload).encode())
+            calls.answer(packed)
+    calls.close()
     h.install(machine.home, host)
     assert machine.summary()["added"] == 2 * connected_at
     assert [one[:2] for one in machine.said()] == [one[:2] for one in h.said()]

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aforesaid.importers import jsonstream
-from aforesaid.importers.items import Broken, Skip
+from aforesaid.importers.items import Broken
 from aforesaid.importers.record import Record
 from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.skips import Skip
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),

@@ -1,4 +1,4 @@
-"""The six real coding agents, each in a scratch profile, talking to a mock model."""
+"""The nine real coding agents, each in a scratch profile, talking to a mock model."""
 
 import json
 import os
@@ -182,6 +182,50 @@ def _gemini(url, profile):
     )
 
 
+def _copilot(url, profile):
+    return Recipe(
+        ["copilot", "--allow-all-tools", "-p"],
+        ("view", {"path": str(profile.project / "notes.txt")}),
+        {
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_MODEL": "m",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+        },
+    )
+
+
+def _qwen(url, profile):
+    settings = {
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "general": {"enableAutoUpdate": False},
+        "memory": {"enableManagedAutoMemory": False},
+    }
+    return Recipe(
+        ["qwen", "--auth-type", "openai", "--yolo", "-p"],
+        ("read_file", {"file_path": str(profile.project / "notes.txt")}),
+        {"OPENAI_API_KEY": "dummy", "OPENAI_BASE_URL": f"{url}/v1", "OPENAI_MODEL": "m"},
+        {".qwen/settings.json": settings},
+    )
+
+
+def _pi(url, profile):
+    provider = {
+        "baseUrl": f"{url}/v1",
+        "api": "openai-completions",
+        "apiKey": "dummy",
+        "models": [{"id": "m"}],
+    }
+    return Recipe(
+        ["pi", "--provider", "mock", "--model", "m", "-p"],
+        ("read", {"path": "notes.txt"}),
+        {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"},
+        {".pi/agent/models.json": {"providers": {"mock": provider}}},
+    )
+
+
 _RECIPES = {
     "claude-code": _claude_code,
     "codex": _codex,
@@ -189,4 +233,7 @@ _RECIPES = {
     "openclaw": _openclaw,
     "deepseek": _deepseek,
     "gemini": _gemini,
+    "copilot": _copilot,
+    "qwen": _qwen,
+    "pi": _pi,
 }

@@ -167,6 +167,40 @@ def openclaw(turns=TURNS, session="s1", folder=FOLDER, sender=None):
     return records
 
 
+def pi(turns=TURNS, session="s1", folder=FOLDER):
+    return [one for one in openclaw(turns, session, folder) if "/status" not in json.dumps(one)]
+
+
+def copilot(turns=TURNS, session="s1", folder=FOLDER):
+    events = [("session.start", 0, {"sessionId": session, "context": {"cwd": folder}})]
+    for _, n, request, answer in _numbered(turns):
+        events += [
+            ("user.message", n, {"content": request, "transformedContent": NOISE}),
+            ("user.message", n, {"content": NOISE, "source": "skill-pdf"}),
+            ("assistant.message", n, {"content": NOISE, "toolRequests": [{"name": "view"}]}),
+            ("tool.execution_complete", n, {"success": True, "result": {"content": NOISE}}),
+            ("assistant.message", n + 1, {"content": answer, "toolRequests": []}),
+        ]
+    return [{"type": kind, "timestamp": iso(n), "data": data} for kind, n, data in events]
+
+
+def qwen(turns=TURNS, session="s1", folder=FOLDER):
+    def record(kind, number, *parts):
+        provenance = "real_user" if kind == "user" else kind
+        common = {"parentUuid": None, "sessionId": session, "cwd": folder, "timestamp": iso(number)}
+        return common | {"type": kind, "provenance": provenance, "message": {"parts": list(parts)}}
+
+    tag, records = "qwen:user-prompt-submit-context", [record("system", 0)]
+    for _, n, request, answer in _numbered(turns):
+        records += [
+            record("user", n, {"text": request}, {"text": f"<{tag}>\n{NOISE}\n</{tag}>"}),
+            record("assistant", n, {"text": NOISE}, {"functionCall": {"name": "glob"}}),
+            record("tool_result", n, {"functionResponse": {"response": {"output": NOISE}}}),
+            record("assistant", n + 1, {"text": NOISE, "thought": True}, {"text": answer}),
+        ]
+    return records
+
+
 def opencode(turns=TURNS, session="s1", folder=FOLDER, subagent=False):
     def message(key, number, parts, **fields):
         return {"info": {"id": key, "time": {"created": ms(number)}} | fields, "parts": parts}
@@ -257,6 +291,9 @@ HOSTS = {
     "gemini": gemini,
     "openclaw": openclaw,
     "opencode": opencode,
+    "copilot": copilot,
+    "qwen": qwen,
+    "pi": pi,
 }
 FORMATS = HOSTS | {"chatgpt": chatgpt, "claude-ai": claude_ai, "import": chat}
 """The builder of each format's records, by the source that its messages get."""
@@ -282,6 +319,12 @@ def install(home, host, **options):
     if host == "gemini":
         write(home / f".gemini/tmp/{session}/.project_root", options.get("folder", FOLDER))
         return write(home / f".gemini/tmp/{session}/chats/session-{session}.jsonl", text)
+    if host == "copilot":
+        return write(home / f".copilot/session-state/{session}/events.jsonl", text)
+    if host == "qwen":
+        return write(home / f".qwen/projects/-work-shop/chats/{session}.jsonl", text)
+    if host == "pi":
+        return write(home / f".pi/agent/sessions/--work-shop--/{session}.jsonl", text)
     if host == "openclaw":
         return add_to_openclaw(home, records, f"agent:main:explicit:{session}")
     return _add_to_opencode(home, records[0])

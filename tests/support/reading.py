@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from aforesaid.importers import Options
 from aforesaid.importers.files import File
-from aforesaid.importers.items import Broken, Message, Note, Skip
+from aforesaid.importers.items import Broken, Message, Note
 from aforesaid.importers.reading import Reader
+from aforesaid.values.skips import Skip
 
 
 @dataclass

@@ -2,13 +2,14 @@
 
 import os
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from aforesaid.agents import activity, hosts
 from aforesaid.agents.hosts.base import Host
-from aforesaid.agents.hosts.editing.draft import Draft, write_atomically
+from aforesaid.agents.hosts.editing.draft import Draft, backups_of, write_atomically
 from aforesaid.home import paths
 from aforesaid.values.errors import AforesaidError, InvalidInputError
 
@@ -27,8 +28,7 @@ class Plan:
     def apply(self) -> list[Path]:
         """Make the changes. Returns the backups, which for a project stay out of its folder."""
         Path(paths.home()).mkdir(mode=0o700, parents=True, exist_ok=True)
-        elsewhere = Path(paths.home(), "backups", self.host.name) if self.project else None
-        backups = self.draft.apply(backup_folder=elsewhere)
+        backups = self.draft.apply(backup_folder=_backup_folder(self.host, self.project))
         noted = activity.dump_scopes(self.scopes) if self.scopes else None
         write_atomically(activity.scopes_file(self.host), noted)
         return backups
@@ -75,7 +75,33 @@ def plan_disconnect(host: Host, project: Path | None = None) -> Plan:
         host.remove_hooks(draft, project)
     if host.has_project_settings or project is None:
         host.remove_mcp(draft, project)
+    for change in draft.changes:
+        folder = _backup_folder(host, project) or change.path.parent
+        for original in backups_of(folder / change.path.name):
+            if (
+                change.after
+                and _after_a_visit(host, project, change.path, original) == change.after
+            ):
+                change.after = original  # With the empty lists that went along with our entries.
+                break
     return Plan(host, project, draft, scopes)
+
+
+def _backup_folder(host: Host, project: Path | None) -> Path | None:
+    return Path(paths.home(), "backups", host.name) if project else None
+
+
+def _after_a_visit(host: Host, project: Path | None, path: Path, content: bytes) -> bytes | None:
+    """What connecting and disconnecting would leave of a file that has nothing of ours."""
+    draft = Draft({path: content})
+    with suppress(InvalidInputError):
+        for edit in (host.remove_hooks, host.remove_mcp):
+            edit(draft, project)
+        if draft.content(path) == content:
+            for edit in (host.add_hooks, host.add_mcp, host.remove_hooks, host.remove_mcp):
+                edit(draft, project)
+            return draft.content(path)
+    return None
 
 
 def survey() -> list[Connection]:
@@ -144,8 +170,7 @@ def _inspect(host: Host, project: Path | None, since: datetime | None) -> Connec
 
 def _has_gone_silent(host: Host, since: datetime | None, last_fired: datetime | None) -> bool:
     heard_at = max(filter(None, (since, last_fired)), default=None)
-    if heard_at is None or host.history_pattern is None:
+    if heard_at is None or not host.history_shows_use:
         return False
     limit = (heard_at + _LONGEST_TURN).timestamp()
-    history = host.history_folder().glob(host.history_pattern)
-    return any(file.lstat().st_mtime > limit for file in history)
+    return any(file.lstat().st_mtime > limit for file in host.history())

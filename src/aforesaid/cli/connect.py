@@ -68,7 +68,7 @@ def disconnect(name: str, project: Path | None, dry_run: bool) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="HOST", type=click.Choice(hosts.AGENTS))
+@click.argument("name", metavar="HOST", type=click.Choice([*hosts.AGENTS, "cursor"]))
 @click.option("--home", metavar="FOLDER", help="The home folder, unless $AFORESAID_HOME is set.")
 def hook(name: str, home: str | None) -> None:
     """Handle one event of a coding agent, given as JSON on standard input.

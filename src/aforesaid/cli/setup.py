@@ -42,7 +42,7 @@ def setup(context: click.Context, yes: bool, offer_import: bool) -> None:
             warn(f"{host.title} is not connected. {error}")
 
     if offer_import:
-        _offer_import([host for host in found if host.has_hooks], yes=yes)
+        _offer_import([host for host in found if host.history_patterns], yes=yes)
 
     _heading("\nCheck")
     context.invoke(check, as_json=False)

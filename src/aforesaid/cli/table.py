@@ -66,6 +66,7 @@ SECTIONS: dict[str, list[Entry]] = {
         Entry("reindex", "upkeep:reindex", "Rebuild the indexes from the text."),
         Entry("model", "model:model", "Show or switch the embedding model."),
         Entry("scrub", "upkeep:scrub", "Mask secrets that were stored earlier."),
+        Entry("tidy", "tidy:tidy", "Remove agents' text that was stored as yours."),
         Entry("project", "upkeep:project", "List and merge projects."),
     ],
     "Coding agents": [

@@ -49,6 +49,12 @@ class Repository:
             return (at(source) or Repository(source, source)).name(depth + 1)
         return str(self.main_folder)
 
+    def branch(self) -> str:
+        """The branch that is checked out in this working tree, or ""."""
+        head = _read(_git_folder(self.root) / "HEAD").strip()
+        name = head.removeprefix("ref: refs/heads/")
+        return "" if name in (head, ".invalid") else name  # The latter stands in for a reftable.
+
     def created_ns(self) -> int:
         """When this clone was made, or 0. Git writes the file once, and a move keeps its time."""
         try:
@@ -88,12 +94,9 @@ def around(path: Path) -> Repository | None:
 
 def at(folder: Path) -> Repository | None:
     """The repository whose working tree is rooted at a folder."""
-    git = folder / ".git"
-    if not os.path.isdir(git):
-        pointer = _read(git).strip()
-        if not pointer.startswith("gitdir:"):
-            return None
-        git = folder / pointer.removeprefix("gitdir:").strip()
+    git = _git_folder(folder)
+    if git == folder / ".git" and not os.path.isdir(git):
+        return None
     return Repository(folder, resolved(git / _read(git / "commondir").strip()))
 
 
@@ -110,6 +113,12 @@ def normalise_remote(url: str) -> str | None:
 def resolved(folder: str | os.PathLike[str]) -> Path:
     """A whole path without links, whether it exists or not."""
     return Path(os.path.realpath(os.path.expanduser(folder)))
+
+
+def _git_folder(root: Path) -> Path:
+    """A working tree's own git folder, to which `.git` may only point."""
+    pointer = _read(root / ".git").strip()
+    return root / (pointer[7:].strip() if pointer.startswith("gitdir:") else ".git")
 
 
 def _config(common: Path) -> dict[tuple[str, str, str], str]:

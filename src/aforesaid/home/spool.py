@@ -18,6 +18,7 @@ from aforesaid.home import ballast, failures, paths, staging
 from aforesaid.home.settings import Settings
 from aforesaid.values import locations
 from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.trace import step_of
 
 _ENTRIES = f"{'[0-9]' * 12}-*.json"
 _ROOM_FOR_FAILURES_BYTES = 192 * 1024  # Of the ballast, so that a loss can still be recorded.
@@ -157,9 +158,22 @@ def _folder_name(settings: Settings) -> str:
 
 
 def _encoded(entry: Entry, clean: Callable[[str], str]) -> bytes:
-    messages = [one | {"content": clean(one["content"])} for one in entry.messages]
+    messages = [_cleaned(one, clean) for one in entry.messages]
     content = json.dumps(asdict(replace(entry, messages=messages)), ensure_ascii=False)
     return content.encode("utf-8", "backslashreplace")
+
+
+def _cleaned(message: dict[str, Any], clean: Callable[[str], str]) -> dict[str, Any]:
+    cleaned = message | {"content": clean(message["content"])}
+    if "metadata" in message:
+        cleaned["metadata"] = {name: clean(text) for name, text in message["metadata"].items()}
+    if "steps" in message:
+        steps = (step.to_json() for step in map(step_of, message["steps"]) if step)
+        cleaned["steps"] = [
+            {name: clean(value) if isinstance(value, str) else value for name, value in one.items()}
+            for one in steps
+        ]
+    return cleaned
 
 
 def _decoded(content: bytes) -> Entry:

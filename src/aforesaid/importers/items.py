@@ -1,13 +1,13 @@
 """What the reader of a format finds in a file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import StrEnum
 from typing import Any, TypeAlias
 
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.memory import NoteKind, Origin, Role
+from aforesaid.values.skips import Skip
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -18,6 +18,11 @@ class Thread:
     session: str
     folder: str | None = None
     """The working folder of a coding agent, which decides the project."""
+    start: str | None = None
+    """The folder in which the session began."""
+    remote: str | None = None
+    chat_log_session: str | None = None
+    """The session that it was given by the release that took its file for a chat log."""
     project: str | None = None
     user: str | None = None
     agent: str | None = None
@@ -34,6 +39,9 @@ class Message:
     turn: str | None = None
     speaker: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    origin: Origin | None = None
+    branch: str | None = None
+    steps: Sequence[dict[str, str]] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,6 +52,8 @@ class Note:
     source: str
     identity: str
     """The same on every import, and unique within the source."""
+    title: str = ""
+    """It opens the stored text, and tells the note from another with the same `identity`."""
     origin: Origin
     said_at: datetime | None
     kind: NoteKind = "fact"
@@ -60,26 +70,6 @@ class Exported:
     """The lines of our own export, which the vault reads itself."""
 
     lines: Iterator[str]
-
-
-class Skip(StrEnum):
-    """Why something was left out on purpose. The vault adds reasons of its own."""
-
-    TOOL = "tool call or result"
-    UNFINISHED = "narration or unfinished answer"
-    MACHINE = "machine-written prompt"
-    SUBAGENT = "subagent session"
-    BOOKKEEPING = "not a message"
-    EMPTY = "empty"
-    EMPTY_CONVERSATION = "empty conversation"
-    BRANCH = "abandoned branch"
-    OPTED_OUT = "conversation marked do not remember"
-    UNKNOWN_SENDER = "from an unknown sender"
-    EXCLUDED_FOLDER = "excluded folder"
-    HALF_WRITTEN = "half-written last line"
-    UNKNOWN_FILE = "file of no known format"
-    ATTACHMENT = "text file beside an export or history"
-    BROKEN = "broken"
 
 
 @dataclass(frozen=True, slots=True)

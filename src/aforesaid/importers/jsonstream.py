@@ -10,10 +10,11 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
-from aforesaid.importers.items import Broken, Skip
+from aforesaid.importers.items import Broken
 from aforesaid.importers.record import Record
-from aforesaid.importers.times import DateOrder
+from aforesaid.importers.times import Times
 from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.skips import Skip
 
 MAX_RECORD_CHARS = 32 << 20  # Above one long conversation, and bounds memory.
 MAX_BROKEN_RECORDS = 1000  # By then it is not a damaged file but another kind of file.
@@ -86,7 +87,12 @@ class _Scanner:
                     ) from None
                 # Doubling keeps the time linear although each attempt starts over.
                 if not self._read_more(min(max(held, _CHUNK_CHARS), MAX_RECORD_CHARS - held)):
-                    raise _CutShortError("not valid JSON (it is cut short)") from None
+                    if (
+                        error.msg.startswith("Unterminated")
+                        or self._window.find("}", error.pos) < 0
+                    ):
+                        raise _CutShortError("not valid JSON (it is cut short)") from None
+                    raise _UnreadableError(f"not valid JSON ({error.msg})") from None
             except (RecursionError, ValueError):
                 raise _UnreadableError("nested too deeply, or holds too long a number") from None
             else:
@@ -141,9 +147,7 @@ class _Scanner:
                 return
 
 
-def read_records(
-    stream: TextIO, date_order: DateOrder | None = None
-) -> Iterator[Record | Broken | Skip]:
+def read_records(stream: TextIO, times: Times | None = None) -> Iterator[Record | Broken | Skip]:
     """The objects of JSON Lines, of an array, or of an array under a key such as "results".
 
     A damaged record is reported in its place. An array that never closes is an error.
@@ -151,7 +155,7 @@ def read_records(
     broken = 0
     for line, value in _values(_Scanner(stream)):
         if isinstance(value, dict):
-            yield Record(value, line, date_order)
+            yield Record(value, line, times or Times())
         elif isinstance(value, Skip):
             yield value
         else:

@@ -9,15 +9,16 @@ from markdown_it import MarkdownIt
 from aforesaid.engine.cleaning.text import clean
 
 _MAX_HEADING_CHARS = 300
+_KEY = r"[\w-]++(?: [\w-]++){0,3}"
 _FRONT_MATTER = re.compile(
-    r"^---[ \t]*\n((?:[\w-]+[ \t]*:.*\n(?:(?:[ \t#].*|- .*)?\n)*+)++)---[ \t]*$\n?", re.MULTILINE
+    rf"^---[ \t]*\n((?:{_KEY}[ \t]*:.*\n(?:(?:[ \t#].*|- .*)?\n)*+)++)---[ \t]*$\n?", re.MULTILINE
 )
-_FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*)", re.MULTILINE)
+_FIELD = re.compile(rf"^({_KEY})[ \t]*:(.*)((?:\n[ \t]*- .*)*)", re.MULTILINE)
 _BLOCKS = MarkdownIt("commonmark").disable("inline")
 
 
 def documents(text: str) -> Iterator[tuple[dict[str, str], str]]:
-    """Each front matter's one-line fields, with the text that follows it.
+    """Each front matter's fields, a list joined by commas, with the text that follows it.
 
     A file is one document, unless it repeats front matter that has an `id`, as mem0's plugin does.
     """
@@ -38,8 +39,13 @@ def _ready_to_cut(text: str) -> str:
 
 
 def _fields(front_matter: re.Match[str]) -> dict[str, str]:
-    pairs = _FIELD.findall(front_matter[1])
-    return {key.lower(): value.strip().strip("\"'") for key, value in pairs if value.strip()}
+    fields = {}
+    for key, line, listed in _FIELD.findall(front_matter[1]):
+        items = [item.strip().removeprefix("- ") for item in (line, *listed.split("\n"))]
+        if re.fullmatch(r"\[(?!\[).*\]", items[0]):
+            items = items[0][1:-1].split(",")
+        fields[key.lower()] = ", ".join(filter(None, (one.strip().strip("\"'") for one in items)))
+    return {key: value for key, value in fields.items() if value}
 
 
 def sections(text: str) -> Iterator[str]:

@@ -1,10 +1,13 @@
 """Telling a file's format by its shape, and reading it."""
 
+import codecs
 import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from itertools import chain
 from typing import TextIO, TypeAlias
 
@@ -12,13 +15,15 @@ import chardet
 
 from aforesaid.importers import database
 from aforesaid.importers.files import TEXT_SUFFIXES, File
-from aforesaid.importers.formats import DATABASE_FORMATS, JSON_FORMATS, claude_ai, notes
-from aforesaid.importers.items import Broken, Item, Skip
+from aforesaid.importers.formats import DATABASE_FORMATS, claude_ai, json_formats, notes
+from aforesaid.importers.items import Broken, Item
 from aforesaid.importers.jsonstream import read_records
 from aforesaid.importers.options import Options
 from aforesaid.importers.record import Record
+from aforesaid.importers.times import Times
 from aforesaid.values.checks import MAX_TEXT_BYTES
 from aforesaid.values.errors import InvalidInputError, TooLargeError
+from aforesaid.values.skips import Skip
 
 _MAX_RECORDS_TRIED = 1000  # Gets past a history's preamble, without reading a foreign file whole.
 _MAX_BYTES_TRIED = 16 << 20
@@ -29,8 +34,21 @@ _KNOWN = (
     'JSON Lines of {"role", "content"}, our own export, and .md or .txt notes.'
 )
 
+_REPLACE_ALOUD = "aforesaid.replace"
+_WARN: ContextVar[Callable[[str], None]] = ContextVar("warn")
+
 Reading: TypeAlias = tuple[str, Iterable[Item]]
 """A format's title, and the items that are read as they are asked for."""
+
+
+def _replace_aloud(error: UnicodeError) -> tuple[str | bytes, int]:
+    """As "replace", with a warning. A file that is still being written may end in half a letter."""
+    if "end of data" not in str(error):
+        _WARN.get()("some characters read as \ufffd. If it is not Unicode, pass --encoding.")
+    return codecs.replace_errors(error)
+
+
+codecs.register_error(_REPLACE_ALOUD, _replace_aloud)
 
 
 class UnknownFormatError(InvalidInputError):
@@ -51,7 +69,8 @@ class Reader:
         self._file = file
         self._options = options
         self._aside = aside
-        self._warn = warn
+        self._warn = cache(warn)  # Each thing is said once.
+        self._times = Times(options.date_order, self._warn)
 
     @contextmanager
     def open(self, advance: Callable[[int], None]) -> Iterator[Reading]:
@@ -65,7 +84,8 @@ class Reader:
             if head.startswith(b"PK\x03\x04"):
                 raise InvalidInputError("a zip cannot be read as a stream. Give its path.")
             encoding = self._options.encoding or _unicode_encoding(head) or self._guess(head)
-            text = io.TextIOWrapper(stream, encoding, errors="replace")
+            text = io.TextIOWrapper(stream, encoding, errors=_REPLACE_ALOUD)
+            _WARN.set(self._warn)
             start = head.decode(encoding, "replace")
             if _STARTS_AS_JSON.match(start) or self._file.suffix not in TEXT_SUFFIXES:
                 yield self._json(text)
@@ -107,15 +127,16 @@ class Reader:
             raise UnknownFormatError(
                 "our Markdown export is only for reading. Export as JSON Lines, and import that."
             )
-        return notes.TITLE, notes.read_text(text, self._file, self._options.date_order)
+        return notes.TITLE, notes.read_text(text, self._file, self._times)
 
     def _json(self, stream: TextIO) -> Reading:
-        entries = read_records(stream, self._options.date_order)
+        entries = read_records(stream, self._times)
+        formats = json_formats(self._file)
         tried: list[Record | Skip | Broken] = []
         for entry in entries:
             tried.append(entry)
             if isinstance(entry, Record):
-                for format in JSON_FORMATS:
+                for format in formats:
                     if format.recognises(entry):
                         records = self._records(chain(tried, entries))
                         return format.TITLE, format.read(records, self._file)

@@ -1,12 +1,15 @@
 """One import: find the files, then read and store each in turn."""
 
+import re
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+from aforesaid.agents import hosts
 from aforesaid.api.vault import Vault
 from aforesaid.importers.files import (
     DAMAGE,
@@ -17,14 +20,14 @@ from aforesaid.importers.files import (
     walk,
     zipped_files,
 )
-from aforesaid.importers.formats import HISTORIES, WITH_ATTACHMENTS
-from aforesaid.importers.items import Skip
+from aforesaid.importers.formats import WITH_ATTACHMENTS
 from aforesaid.importers.options import Options
 from aforesaid.importers.reading import Reader, UnknownFormatError
 from aforesaid.importers.summary import Summary
 from aforesaid.importers.writer import Writer
 from aforesaid.values import moments
 from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.skips import Skip
 
 OnProgress: TypeAlias = Callable[[int, int], None]
 """Called with the bytes that have been read, and the bytes in all."""
@@ -32,9 +35,17 @@ OnProgress: TypeAlias = Callable[[int, int], None]
 
 def find_history(host: str) -> list[Path]:
     """The files in which this coding agent keeps past sessions."""
-    if host not in HISTORIES:
-        raise InvalidInputError(f"Unknown host {host!r}. Use one of: {', '.join(HISTORIES)}.")
-    return sorted(path for path in HISTORIES[host]() if path.is_file())
+    if host not in hosts.AGENTS:
+        raise InvalidInputError(f"Unknown host {host!r}. Use one of: {', '.join(hosts.AGENTS)}.")
+    return sorted(path for path in hosts.get(host).history() if path.is_file())
+
+
+def _age(file: File) -> datetime:
+    """Codex dates a fork's copies anew, so its sessions go by their start: a parent comes first."""
+    if start := re.search(r"rollout-([\d-]{10})T(\d\d)-(\d\d)-(\d\d)", file.name):
+        with suppress(InvalidInputError):
+            return moments.aware("{}T{}:{}:{}".format(*start.groups()), "start")
+    return file.modified_at or moments.now()
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +104,7 @@ class Import:
             paths = [path for host in hosts for path in find_history(host)]
             files = [file for path in paths for file in self._files(path, stack)]
             # Oldest first, so that the vault's order is the order in which things were said.
-            files.sort(key=lambda file: file.modified_at or moments.now())
+            files.sort(key=_age)
             self._total_bytes += sum(file.size for file in files)
             self._import(_Input("history", files, may_hold_others=True))
         return self.summary

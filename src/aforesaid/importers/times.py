@@ -1,7 +1,9 @@
 """Times as programs and people spell them."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal, TypeAlias
 
@@ -31,6 +33,28 @@ _ZONE_HOURS = {
     "EEST": 3,
     "JST": 9,
 } | {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+
+
+class _AmbiguousError(InvalidInputError):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Times:
+    """How one file's times are read."""
+
+    order: DateOrder | None = None
+    warn: Callable[[str], None] = lambda reason: None
+
+    def read(self, value: object, name: str) -> datetime | None:
+        """A field's time. What is no time costs only a warning, but an ambiguous one is refused."""
+        try:
+            return parse_time(value, self.order)
+        except _AmbiguousError as error:
+            raise InvalidInputError(f"{name} {error}") from None
+        except InvalidInputError as error:
+            self.warn(f"{name} {error} The text was kept without it.")
+            return None
 
 
 def parse_time(value: object, order: DateOrder | None = None) -> datetime | None:
@@ -66,7 +90,7 @@ def _is_day_first(text: str, order: DateOrder | None) -> bool:
         return True
     if second > 12 or first == second:
         return False
-    raise InvalidInputError(
+    raise _AmbiguousError(
         f"{text!r} could have the day or the month first. Pass --date-order dmy or mdy."
     )
 

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass
 
 from aforesaid.store import audit
 from aforesaid.store.database import Transaction
+from aforesaid.store.scope import Scope
 
-_SLOT = """SELECT place, said_at, mark, seq, id, turn, role, ordinal FROM memories
+_SLOT = """SELECT place, said_at, mark, seq, id, turn, role, ordinal, project FROM memories
            WHERE vault = :vault AND thread = :thread AND place IS NOT NULL"""
 
 
@@ -22,6 +23,7 @@ class Slot:
     turn: str | None
     role: str
     ordinal: int
+    project: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,23 @@ def slots_marked(tx: Transaction, thread: int, project: str, marks: Collection[i
 def slots_with_ids(tx: Transaction, thread: int, ids: Collection[str]) -> list[Slot]:
     """The messages of a thread that have these ids."""
     return [Slot(*row) for row in tx.rows(f"{_SLOT} AND id IN :ids", thread=thread, ids=ids)]
+
+
+def slots_between(tx: Transaction, thread: int, since: int, until: int) -> list[Slot]:
+    """The messages of a thread that were said in a span of time."""
+    sql = f"{_SLOT} AND said_at BETWEEN :since AND :until"
+    return [Slot(*row) for row in tx.rows(sql, thread=thread, since=since, until=until)]
+
+
+def slots_elsewhere(
+    tx: Transaction, scope: Scope, thread: int, marks: Collection[int], source: str | None
+) -> list[Slot]:
+    """The messages of a source in a user's other threads that bear any of these marks."""
+    sql = _SLOT.replace("thread = :thread", "thread <> :thread AND mark IN :marks")
+    # The sum keeps SQLite on the index of marks.
+    sql += " AND partition_id + 0 = :partition AND source = :source"
+    rows = tx.rows(sql, thread=thread, marks=marks, partition=scope.partition, source=source)
+    return [Slot(*row) for row in rows]
 
 
 def end(tx: Transaction, thread: int) -> int:
@@ -107,15 +126,21 @@ def buried(tx: Transaction, ids: Collection[str]) -> set[str]:
 
 
 def tombstones(
-    tx: Transaction, *, thread: int | None = None, user_tag: str | None = None
+    tx: Transaction,
+    *,
+    thread: int | None = None,
+    user_tag: str | None = None,
+    hints: Collection[int] | None = None,
 ) -> list[Tombstone]:
-    """The tombstones of a thread, of a user, or of the whole vault."""
+    """The tombstones of a thread, of a user, with some hints, or of the whole vault."""
     sql = "SELECT id, user_tag, thread, place, hint, said_at FROM tombstones WHERE vault = :vault"
     if thread is not None:
         sql += " AND thread = :thread"
     if user_tag is not None:
         sql += " AND user_tag = :user_tag"
-    rows = tx.rows(sql, thread=thread, user_tag=user_tag)
+    if hints is not None:
+        sql += " AND hint IN :hints"
+    rows = tx.rows(sql, thread=thread, user_tag=user_tag, hints=hints)
     return sorted((Tombstone(*row) for row in rows), key=lambda tombstone: tombstone.id)
 
 

@@ -15,6 +15,14 @@ from aforesaid.values import locations
 DEFAULT_DEADLINE_S = 1.5  # Time for a hook without a server, yet a short wait for a person.
 MAX_EVENT_BYTES = 16 * 1024 * 1024  # Well above the largest message that a vault takes.
 
+# Ours, and those by which hosts say who runs the hook, where, and whether to keep the session.
+_PASSED_ON = (
+    "AFORESAID_",
+    "CLAUDE_CODE_SKIP_PROMPT_HISTORY",
+    "CLAUDE_CODE_STARTER_SAVES_NOTHING",
+    "CLAUDE_PROJECT_DIR",
+    "COPILOT_CLI",
+)
 _SERVER_SHARE = 0.8  # Of the deadline. The rest is for spooling the turn if the server is mute.
 _REST_S = 60.0  # How long hooks leave a mute server alone, unless it is replaced sooner.
 _SPOOLING_GRACE_S = 5.0  # How far past the deadline a turn that is not yet safe may hold us.
@@ -41,6 +49,8 @@ def _handle(host: str) -> None:
 
     with open(0, "rb", closefd=False) as standard_input:
         event = standard_input.read(MAX_EVENT_BYTES + 1)
+        while standard_input.read(1 << 20):
+            pass  # A host whose write fails may report an error.
     if len(event) > MAX_EVENT_BYTES:
         _record(host, f"The event is over the limit of {MAX_EVENT_BYTES >> 20} MB; it was skipped.")
         return
@@ -69,8 +79,7 @@ def _handle(host: str) -> None:
 
 def pack_call(host: str, deadline_s: float, event: bytes) -> bytes:
     """An event with what only this process knows, as `call.Envelope` unpacks it."""
-    wanted = ("AFORESAID_", "CLAUDE_PROJECT_DIR")
-    variables = {name: value for name, value in os.environ.items() if name.startswith(wanted)}
+    variables = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
     if (location := variables.get("AFORESAID_VAULT")) and locations.is_file(location):
         variables["AFORESAID_VAULT"] = os.path.abspath(os.path.expanduser(location))
     assignments = (f"{name}={value}" for name, value in variables.items())

@@ -44,9 +44,8 @@ def handle(
         with _carrying_on(part):
             call.adopt_former_project(vault)
             Spool(call.settings).drain(vault, before=spooled)
-        if call.event.wants_memory:
-            with _carrying_on(part):
-                on_reply(call.reply(call.recall(vault)))
+        with _carrying_on(part):
+            on_reply(call.reply(call.recall(vault) if call.wants_memory else ""))
         if entry:
             Spool(call.settings).drain(vault, before=spooled)
             with _carrying_on(part, (InvalidInputError,)):  # Another try would be refused too.

@@ -8,8 +8,18 @@ from aforesaid.values.errors import InvalidInputError
 if TYPE_CHECKING:
     from aforesaid.agents.hosts.base import Host
 
-AGENTS = ("claude-code", "codex", "opencode", "openclaw", "deepseek", "gemini")
-"""The hosts that have hooks, and so remember without being asked."""
+AGENTS = (
+    "claude-code",
+    "codex",
+    "opencode",
+    "openclaw",
+    "deepseek",
+    "gemini",
+    "copilot",
+    "qwen",
+    "pi",
+)
+"""The hosts that have hooks and a history, and remember without being asked."""
 NAMES = (*AGENTS, "claude-desktop", "cursor")
 
 

@@ -5,12 +5,15 @@ import shlex
 import shutil
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
-from pathlib import Path
-from typing import TYPE_CHECKING
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Literal
 
+from aforesaid.agents.hosts.editing import entries
 from aforesaid.agents.hosts.payload import Json
+from aforesaid.agents.hosts.transcripts.fields import Fields
+from aforesaid.agents.hosts.transcripts.turns import Reading, Said, Turn, typed
 from aforesaid.home import paths
 from aforesaid.values.errors import InvalidInputError
 
@@ -23,26 +26,22 @@ HOST_TIMEOUT_S = 10
 """When a host should give up on a hook that has failed to keep its own deadline."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class Event:
     """What one event of a host means for memory."""
 
-    session: str
-    folder: str
-    turn: str | None = None
-    """The host's id for the turn, if its history has the same one."""
-    said_at: datetime | None = None
+    kind: Literal["prompt", "tool", "end", "compaction"]
+    """A prompt on its way to the model, a finished tool call, a turn's end, or a lost context."""
+    turn: Turn
+    """As much of the turn as the event tells. It has an id if the host's history has the same."""
+    name: str = ""
+    """What the host calls the event, if a reply must repeat that."""
+    at: object = None
     """The host's own time for it, which helps to recognise a turn without an id in its history."""
-    requests: tuple[str, ...] = ()
-    answer: str = ""
-    earlier_answers: tuple[str, ...] = ()
-    """Those that the turn has had already, if `answer` adds to them and is no new version."""
-    wants_memory: bool = False
-    """Whether the requests are about to reach the model."""
-    compacted: bool = False
-    """Whether the model has just lost the earlier part of the session."""
-    user: str | None = None
-    """The partition of whoever is speaking, unless that is the owner."""
+    is_kept: bool = True
+    """False in a session that the person has asked the host not to keep."""
+    interrupted: Turn | None = None
+    """The turn before, if that had no event at its end."""
 
 
 class Host(ABC):
@@ -55,10 +54,15 @@ class Host(ABC):
     has_project_settings = True
     keeps_injected_text = True
     reports_compaction = True
+    adds_to_prompts = True
+    allows_comments = False
+    """Whether its JSON settings may have any."""
     permission: str | None = None
     """What `add_hooks` grants in place of the host's own security prompt."""
-    history_pattern: str | None = None
-    """The files that change with every turn, within `history_folder`."""
+    history_patterns: tuple[str, ...] = ()
+    """The files of past sessions, within `history_folder`."""
+    history_shows_use = True
+    """Whether those change only in turns that run our hook."""
 
     @abstractmethod
     def folder(self) -> Path:
@@ -72,29 +76,55 @@ class Host(ABC):
         """Whether the host seems to be on this machine."""
         return self.folder().is_dir() or shutil.which(self.program) is not None
 
-    def read(self, payload: Json) -> Event | None:
-        """Interpret what the hook was sent. None if it does not concern memory."""
+    def history(self) -> Iterator[Path]:
+        """The files of past sessions."""
+        for pattern in self.history_patterns:
+            yield from self.history_folder().glob(pattern)
+
+    def recognises(self, record: Fields, path: PurePath) -> bool:
+        """Whether a record from near the start of a file shows it to be one of those."""
+        return False
+
+    def turns(self, records: Iterator[Fields], path: Path) -> Reading:
+        """The turns in a file that was recognised. It need not be on disk."""
+        return iter(())
+
+    def said_in(self, prompt: str, folder: str) -> list[Said]:
+        """What a prompt holds beside the host's own text."""
+        return typed(prompt)
+
+    def read(self, payload: Fields) -> Event | None:
+        """Interpret what the hook was sent. None if it does not concern memory.
+
+        The few variables that the hook passes on are under `environment`.
+        """
         raise InvalidInputError(f"{self.title} has no hooks.")
 
     def reply(self, event: Event, block: str) -> Json | None:
         """What the hook prints to put a block, which may be empty, in front of the model."""
         return {"context": block} if block else None
 
-    @abstractmethod
     def add_hooks(self, draft: "Draft", project: Path | None) -> None:
-        """Make the host run our hook: in one project, or else everywhere."""
+        """Make the host run our hook, if it has hooks: in one project, or else everywhere."""
+        return
 
-    @abstractmethod
     def remove_hooks(self, draft: "Draft", project: Path | None) -> None:
         """Undo `add_hooks`, and nothing else."""
+        return
 
-    @abstractmethod
+    def servers_file(self, project: Path | None) -> Path:
+        """The JSON file that lists MCP servers under `mcpServers`."""
+        return self.folder() / "mcp.json"
+
     def add_mcp(self, draft: "Draft", project: Path | None) -> None:
         """Register our MCP server."""
+        with draft.json(self.servers_file(project), lenient=self.allows_comments) as config:
+            entries.merge(config, ("mcpServers", OUR_NAME), self.mcp_server())
 
-    @abstractmethod
     def remove_mcp(self, draft: "Draft", project: Path | None) -> None:
         """Undo `add_mcp`, and nothing else."""
+        with draft.json(self.servers_file(project), lenient=self.allows_comments) as config:
+            entries.discard(config, ("mcpServers", OUR_NAME))
 
     def obstacle(self, draft: "Draft", project: Path | None) -> str | None:
         """A setting of the user's own that keeps our hooks from running, if there is one."""

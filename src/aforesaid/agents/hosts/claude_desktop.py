@@ -4,13 +4,14 @@ from pathlib import Path
 
 import platformdirs
 
-from aforesaid.agents.hosts.mcp_only import McpOnlyHost
+from aforesaid.agents.hosts.base import Host
 
 
-class ClaudeDesktop(McpOnlyHost):
+class ClaudeDesktop(Host):
     name = "claude-desktop"
     title = "Claude Desktop"
     program = "claude-desktop"
+    has_hooks = False
     has_project_settings = False
 
     def folder(self) -> Path:

@@ -4,64 +4,83 @@ import hashlib
 import json
 import os
 import re
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from aforesaid.agents.hosts import command_hooks
-from aforesaid.agents.hosts.base import HOST_TIMEOUT_S, OUR_NAME, Event, Host, folder_from
+from aforesaid.agents.hosts.base import OUR_NAME, Event, folder_from
 from aforesaid.agents.hosts.editing import entries
-from aforesaid.agents.hosts.payload import Json, list_at, object_at, text_at, text_of
+from aforesaid.agents.hosts.payload import Json, list_at, object_at, text_at
+from aforesaid.agents.hosts.transcripts import codex as transcript
+from aforesaid.agents.hosts.transcripts.fields import Fields
+from aforesaid.agents.hosts.transcripts.turns import Reading, Said, Turn
 
 if TYPE_CHECKING:
     from aforesaid.agents.hosts.editing.draft import Draft
 
-_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PostCompact")
-_MACHINE_OPENINGS = ("<subagent_notification>", "<hook_prompt", "<environment_context>")
 _MCP_KEYS = ("mcp_servers", OUR_NAME)
 
 
-class Codex(Host):
+class Codex(command_hooks.CommandHooksHost):
     name = "codex"
     title = "Codex"
     program = "codex"
     permission = "mark our hooks, and no others, as trusted; Codex skips hooks that are not"
-    history_pattern = "sessions/*/*/*/rollout-*"
+    history_patterns = ("sessions/**/rollout-*.jsonl*", "archived_sessions/**/rollout-*.jsonl*")
+    events = (
+        "SessionStart",
+        "UserPromptSubmit",
+        "Stop",
+        "PostCompact",
+        "PostToolUse:Bash|apply_patch",
+    )
 
     def folder(self) -> Path:
         # Trust is keyed by path, and Codex follows links in that variable and not in its default.
         folder = folder_from("CODEX_HOME", "~/.codex")
         return folder.resolve() if os.environ.get("CODEX_HOME") else folder
 
-    def read(self, payload: Json) -> Event | None:
+    def recognises(self, record: Fields, path: PurePath) -> bool:
+        return transcript.is_header(record)
+
+    def turns(self, records: Iterator[Fields], path: Path) -> Reading:
+        return transcript.read(records, next(filter(transcript.is_header, records)), self.folder())
+
+    def said_in(self, prompt: str, folder: str) -> list[Said]:
+        return transcript.said_in(prompt, self.folder())
+
+    def read(self, payload: Fields) -> Event | None:
         if payload.get("agent_id"):
             return None
-        event = Event(
-            session=text_at(payload, "session_id"),
-            folder=text_at(payload, "cwd"),
-            turn=text_at(payload, "turn_id") or None,
-        )
-        prompt = text_of(payload.get("prompt"))
-        match payload.get("hook_event_name"):
-            case "UserPromptSubmit" if not prompt.startswith(_MACHINE_OPENINGS):
-                return replace(event, requests=(prompt,), wants_memory=True)
+        name, rollout = payload.text("hook_event_name"), payload.text("transcript_path")
+        session, folder = payload.text("session_id"), payload.text("cwd")
+        turn = Turn(session=session, id=payload.text("turn_id") or None, folder=folder)
+        is_kept = payload.fields.get("transcript_path", "") is not None  # Null under --ephemeral.
+        match name:
+            case "UserPromptSubmit":
+                turn.said = self.said_in(payload.content("prompt"), folder)
+                return Event("prompt", turn, name, is_kept=is_kept)
+            case "PostToolUse":
+                return Event("tool", transcript.hear_call(rollout, turn, payload), name)
             case "Stop":
-                return replace(event, answer=text_of(payload.get("last_assistant_message")))
+                turn = transcript.ended_turn(rollout, turn, self.folder())
+                turn.reply(payload.content("last_assistant_message"))
+                return Event("end", turn, is_kept=is_kept)
             case "PostCompact":
-                return replace(event, compacted=True)
+                return Event("compaction", turn)
         return None
 
-    def reply(self, event: Event, block: str) -> Json | None:
-        return command_hooks.reply("UserPromptSubmit", block)
+    def hooks_file(self, project: Path | None) -> Path:
+        return self._file("hooks.json", project)
 
     def add_hooks(self, draft: "Draft", project: Path | None) -> None:
-        hook = {"type": "command", "command": self.hook_command(), "timeout": HOST_TIMEOUT_S}
-        path = self._file("hooks.json", project)
+        path = self.hooks_file(project)
         with draft.json(path) as hooks, draft.toml(self._file("config.toml")) as config:
-            command_hooks.add(hooks, _EVENTS, hook)
-            for key, (event, found) in _by_trust_key(path, hooks).items():
-                if found == hook:
-                    trust = {"trusted_hash": _trust_hash(event, hook)}
+            command_hooks.add(hooks, self.events, self.hook())
+            for key, (group, found) in _by_trust_key(path, hooks).items():
+                if found == self.hook():
+                    trust = {"trusted_hash": _trust_hash(group, self.hook())}
                     entries.merge(config, ("hooks", "state", key), trust)
 
     def remove_hooks(self, draft: "Draft", project: Path | None) -> None:
@@ -93,29 +112,33 @@ class Codex(Host):
                 return f"`features.hooks` is off in {path}."
             if project and text_at(config, "projects", str(project), "trust_level") != "trusted":
                 return f"Codex ignores {project / '.codex'} until you trust that project in Codex."
-            for key, (event, hook) in _by_trust_key(hooks_path, hooks).items():
+            for key, (group, hook) in _by_trust_key(hooks_path, hooks).items():
                 state = object_at(config, "hooks", "state", key)
                 if command_hooks.is_ours(hook) and state.get("enabled") is False:
-                    return f"Our {event} hook is switched off in {path}."
+                    return f"Our {group['event_name']} hook is switched off in {path}."
         return None
 
     def _file(self, name: str, project: Path | None = None) -> Path:
         return (project / ".codex" if project else self.folder()) / name
 
 
-def _by_trust_key(path: Path, hooks: Json) -> dict[str, tuple[str, object]]:
-    """Each hook with its event, under the key by which Codex records its trust."""
-    found: dict[str, tuple[str, object]] = {}
+def _by_trust_key(path: Path, hooks: Json) -> dict[str, tuple[Json, object]]:
+    """Each hook with its event and matcher, under the key by which Codex records its trust."""
+    found: dict[str, tuple[Json, object]] = {}
     for name in object_at(hooks, "hooks"):
         event = re.sub("(?<=.)(?=[A-Z])", "_", name).lower()
         for group_index, group in enumerate(list_at(hooks, "hooks", name)):
+            matcher = {"matcher": group["matcher"]} if text_at(group, "matcher") else {}
             for index, hook in enumerate(list_at(group, "hooks")):
-                found[f"{path}:{event}:{group_index}:{index}"] = (event, hook)
+                found[f"{path}:{event}:{group_index}:{index}"] = (
+                    {"event_name": event, **matcher},
+                    hook,
+                )
     return found
 
 
-def _trust_hash(event: str, hook: Json) -> str:
-    identity = {"event_name": event, "hooks": [{**hook, "async": False}]}
+def _trust_hash(group: Json, hook: Json) -> str:
+    identity = {**group, "hooks": [{**hook, "async": False}]}
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
 

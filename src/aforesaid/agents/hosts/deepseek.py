@@ -1,12 +1,16 @@
 """DeepSeek Harness: a plugin, named by a row of `cordis.patch.yml`."""
 
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from aforesaid.agents.hosts import plugins
 from aforesaid.agents.hosts.base import OUR_NAME, Event, Host, folder_from
-from aforesaid.agents.hosts.payload import Json, list_at, non_empty, object_at, text_at, text_of
+from aforesaid.agents.hosts.payload import Json, list_at, text_at
+from aforesaid.agents.hosts.transcripts import deepseek as transcript
+from aforesaid.agents.hosts.transcripts import tools
+from aforesaid.agents.hosts.transcripts.fields import Fields
+from aforesaid.agents.hosts.transcripts.turns import Reading, Turn, last_turn, typed
 
 if TYPE_CHECKING:
     from aforesaid.agents.hosts.editing.draft import Draft
@@ -20,28 +24,39 @@ class DeepSeek(Host):
     program = "dsh"
     has_project_settings = False
     reports_compaction = False
-    history_pattern = "sessions/*/*/session.*"
+    history_patterns = ("sessions/*/*/session*.jsonl*",)
 
     def folder(self) -> Path:
         return folder_from("DSH_HOME", "~/.dsh")
 
-    def read(self, payload: Json) -> Event | None:
-        header, turn = object_at(payload, "header"), payload.get("turn")
+    def recognises(self, record: Fields, path: PurePath) -> bool:
+        return record.text("type") == "session" and "createdAt" in record
+
+    def turns(self, records: Iterator[Fields], path: Path) -> Reading:
+        header = next(record for record in records if self.recognises(record, path))
+        return transcript.read(records, Fields({"id": path.parent.name} | header.fields))
+
+    def read(self, payload: Fields) -> Event | None:
+        header = payload.child("header")
         if header.get("origin") == "subagent":
             return None
-        event = Event(
-            session=text_at(header, "id"),
-            folder=text_at(header, "cwd"),
-            turn=str(turn) if isinstance(turn, int) else None,
-        )
+        session, folder = header.text("id"), header.text("cwd")
+        turn = Turn(session=session, id=payload.text("turn") or None, folder=folder)
         match payload.get("hook"):
             case "agent/pre-step":
-                messages = list_at(payload, "messages")
-                typed = (one for one in messages if text_at(one, "source", "kind") == "user")
-                requests = non_empty(text_of(one.get("content")) for one in typed)
-                return replace(event, requests=requests, wants_memory=True)
-            case "turn/end" if text_at(payload, "reason", "kind") == "completed":
-                return replace(event, answer=text_of(list_at(payload, "message", "content")))
+                for message in payload.children("messages"):
+                    if message.child("source").text("kind") == "user":
+                        turn.ask(typed(message.content()))
+                return Event("prompt", turn)
+            case "tools/post-execute":
+                call = transcript.tool_call(payload.child("call"), payload.child("result"))
+                return Event("tool", tools.hear(turn, call))
+            case "turn/end":
+                work = last_turn(transcript.read(payload.children("work"), header))
+                turn.said, turn.steps = work.said, work.steps
+                if payload.child("reason").text("kind") == "completed":
+                    turn.reply(payload.child("message").content())
+                return Event("end", turn)
         return None
 
     def add_hooks(self, draft: "Draft", project: Path | None) -> None:

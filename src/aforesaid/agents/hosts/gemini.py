@@ -1,111 +1,101 @@
 """Gemini CLI: command hooks in `settings.json`. It gives hooks no id for a turn."""
 
-from dataclasses import replace
-from datetime import datetime
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
-from aforesaid.agents.hosts import command_hooks
-from aforesaid.agents.hosts.base import HOST_TIMEOUT_S, OUR_NAME, Event, Host, folder_from
-from aforesaid.agents.hosts.editing import entries
-from aforesaid.agents.hosts.payload import Json, list_at, non_empty, object_at, text_at, text_of
-from aforesaid.agents.hosts.transcripts import newest_records
+from aforesaid.agents.hosts.base import HOST_TIMEOUT_S, OUR_NAME, Event, folder_from
+from aforesaid.agents.hosts.command_hooks import CommandHooksHost
+from aforesaid.agents.hosts.payload import Json, list_at, object_at
+from aforesaid.agents.hosts.transcripts import gemini as transcript
+from aforesaid.agents.hosts.transcripts import tail, tools
+from aforesaid.agents.hosts.transcripts.fields import Fields
+from aforesaid.agents.hosts.transcripts.turns import Reading, Said, Turn, last_turn
+from aforesaid.values.skips import Skip
 
 if TYPE_CHECKING:
     from aforesaid.agents.hosts.editing.draft import Draft
 
 _NO_ANSWER = "[no response text]"
-_MCP_KEYS = ("mcpServers", OUR_NAME)
 
 
-def strip_hook_context(text: str) -> str:
-    """A prompt without the text that hooks, ours or other people's, added to it."""
-    kept, *openings = text.split("<hook_context>")
-    parts = [kept]
-    for opening in openings:
-        _, closing, rest = opening.partition("</hook_context>")
-        parts.append(rest if closing else f"<hook_context>{opening}")
-    return "".join(parts).strip()
-
-
-class Gemini(Host):
+class Gemini(CommandHooksHost):
     name = "gemini"
     title = "Gemini CLI"
     program = "gemini"
+    allows_comments = True
     reports_compaction = False  # PreCompress fires before every call, whether it compresses or not.
-    history_pattern = "tmp/*/chats/session-*"
+    history_patterns = ("tmp/*/chats/session-*.json*",)
+    events = (
+        *("SessionStart", "BeforeAgent", "AfterAgent"),
+        "AfterTool:read_file|write_file|replace|run_shell_command",
+    )
 
     def folder(self) -> Path:
         return folder_from("GEMINI_CLI_HOME", "~") / ".gemini"
 
-    def read(self, payload: Json) -> Event | None:
-        event = Event(
-            session=text_at(payload, "session_id"),
-            folder=text_at(payload, "cwd"),
-            said_at=_time_of(payload),
-            requests=non_empty([strip_hook_context(text_at(payload, "prompt"))]),
-        )
-        match payload.get("hook_event_name"):
+    def recognises(self, record: Fields, path: PurePath) -> bool:
+        return "sessionId" in record and "projectHash" in record
+
+    def turns(self, records: Iterator[Fields], path: Path) -> Reading:
+        header = next(record for record in records if self.recognises(record, path))
+        if header.text("kind") == "subagent":
+            return iter([Skip.SUBAGENT])
+        marker = path.absolute().parent.parent / ".project_root"
+        folder = marker.read_text("utf-8-sig", "replace").strip() if marker.is_file() else ""
+        first = Turn(session=header.text("sessionId"), folder=folder)
+        return transcript.read(chain(header.children("messages"), records), first, self.folder())
+
+    def said_in(self, prompt: str, folder: str) -> list[Said]:
+        return transcript.said_in(prompt, folder, self.folder())
+
+    def read(self, payload: Fields) -> Event | None:
+        name, at = payload.text("hook_event_name"), payload.get("timestamp")
+        turn = Turn(session=payload.text("session_id"), folder=payload.text("cwd"))
+        turn.said = self.said_in(payload.text("prompt"), turn.folder)
+        match name:
             case "BeforeAgent":
-                return replace(event, wants_memory=True)
+                return Event("prompt", turn, name, at)
+            case "AfterTool":
+                tool, result = payload.text("tool_name"), payload.child("tool_response")
+                output, failed = result.content("llmContent"), bool(result.get("error"))
+                call = transcript.tool_call(
+                    tool, payload.child("tool_input"), output, failed=failed
+                )
+                return Event("tool", tools.hear(turn, call), name)
             case "AfterAgent":
-                return replace(event, answer=_final_answer(payload))
+                records = tail.records_since(payload.text("transcript_path"), transcript.is_request)
+                found = last_turn(transcript.read(records, turn.next(), self.folder()))
+                turn.reply(_final_answer(payload.content("prompt_response"), records))
+                return Event("end", transcript.with_work(turn, found), at=at)
         return None
 
-    def reply(self, event: Event, block: str) -> Json | None:
-        return command_hooks.reply("BeforeAgent", block)
+    def hook(self) -> Json:
+        return (
+            {"type": "command", "name": OUR_NAME}
+            | super().hook()
+            | {"timeout": HOST_TIMEOUT_S * 1000}
+        )
 
-    def add_hooks(self, draft: "Draft", project: Path | None) -> None:
-        hook = {
-            "type": "command",
-            "name": OUR_NAME,
-            "command": self.hook_command(),
-            "timeout": HOST_TIMEOUT_S * 1000,
-        }
-        with draft.json(self._settings(project), lenient=True) as settings:
-            command_hooks.add(settings, ("SessionStart", "BeforeAgent", "AfterAgent"), hook)
-
-    def remove_hooks(self, draft: "Draft", project: Path | None) -> None:
-        with draft.json(self._settings(project), lenient=True) as settings:
-            command_hooks.remove(settings)
-
-    def add_mcp(self, draft: "Draft", project: Path | None) -> None:
-        with draft.json(self._settings(project), lenient=True) as settings:
-            entries.merge(settings, _MCP_KEYS, self.mcp_server())
-
-    def remove_mcp(self, draft: "Draft", project: Path | None) -> None:
-        with draft.json(self._settings(project), lenient=True) as settings:
-            entries.discard(settings, _MCP_KEYS)
+    def hooks_file(self, project: Path | None) -> Path:
+        return (project / ".gemini" if project else self.folder()) / "settings.json"
 
     def obstacle(self, draft: "Draft", project: Path | None) -> str | None:
-        for path in (self._settings(None), self._settings(project)):
+        for path in (self.hooks_file(None), self.hooks_file(project)):
             with draft.json(path, lenient=True) as settings:
                 hooks = object_at(settings, "hooksConfig")
                 if hooks.get("enabled") is False or OUR_NAME in list_at(hooks, "disabled"):
                     return f"`hooksConfig` in {path} switches our hooks off."
         return None
 
-    def _settings(self, project: Path | None) -> Path:
-        return (project / ".gemini" if project else self.folder()) / "settings.json"
 
-
-def _time_of(payload: Json) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text_at(payload, "timestamp")).astimezone()
-    except (ValueError, OverflowError):
-        return None
-
-
-def _final_answer(payload: Json) -> str:
+def _final_answer(response: str, records: list[Fields]) -> str:
     """The answer without the narration around tool calls, which the event has glued on."""
-    said = text_of(payload.get("prompt_response"))
-    for record in newest_records(text_at(payload, "transcript_path"), containing=b'"gemini"'):
-        if record.get("type") == "gemini":
-            last = text_of(record.get("content"))
-            if last and said.endswith(last):
-                return "" if record.get("toolCalls") else last
-            break
-    return "" if said == _NO_ANSWER else said
+    last = next((one for one in reversed(records) if one.text("type") == "gemini"), Fields({}))
+    if last.content() and response.endswith(last.content()):
+        return "" if last.get("toolCalls") else last.content()
+    return "" if response == _NO_ANSWER else response
 
 
 HOST = Gemini()

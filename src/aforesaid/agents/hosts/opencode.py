@@ -1,13 +1,16 @@
 """OpenCode: a plugin, which loads from its folder without a change to any setting."""
 
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 
 from aforesaid.agents.hosts import plugins
 from aforesaid.agents.hosts.base import OUR_NAME, Event, Host, folder_from
 from aforesaid.agents.hosts.editing import entries
-from aforesaid.agents.hosts.payload import Json, list_at, non_empty, object_at, text_at, text_of
+from aforesaid.agents.hosts.transcripts import opencode as transcript
+from aforesaid.agents.hosts.transcripts import tools
+from aforesaid.agents.hosts.transcripts.fields import Fields
+from aforesaid.agents.hosts.transcripts.turns import Reading, Said, Turn, last_turn
 
 if TYPE_CHECKING:
     from aforesaid.agents.hosts.editing.draft import Draft
@@ -15,21 +18,11 @@ if TYPE_CHECKING:
 _MCP_KEYS = ("mcp", OUR_NAME)
 
 
-def request_text(parts: list[Any]) -> str:
-    """What a person typed, from the parts of their message."""
-    text = _text(parts)
-    inner = text[1:-1]
-    # `opencode run` puts quotes around an argument that has a space, and escapes those inside.
-    if text == f'"{inner}"' and " " in inner and '"' not in inner.replace('\\"', ""):
-        return inner.replace('\\"', '"').strip()
-    return text
-
-
 class OpenCode(Host):
     name = "opencode"
     title = "OpenCode"
     program = "opencode"
-    history_pattern = "opencode.db"
+    history_patterns = ("opencode*.db",)
 
     def folder(self) -> Path:
         return folder_from("XDG_CONFIG_HOME", "~/.config") / "opencode"
@@ -37,24 +30,34 @@ class OpenCode(Host):
     def history_folder(self) -> Path:
         return folder_from("XDG_DATA_HOME", "~/.local/share") / "opencode"
 
-    def read(self, payload: Json) -> Event | None:
-        session = object_at(payload, "session")
+    def recognises(self, record: Fields, path: PurePath) -> bool:
+        return "directory" in record.child("info") and "messages" in record
+
+    def turns(self, records: Iterator[Fields], path: Path) -> Reading:
+        for one in records:
+            yield from transcript.read(one.children("messages"), one.child("info"), self.folder())
+
+    def said_in(self, prompt: str, folder: str) -> list[Said]:
+        return transcript.said_in(prompt, folder, self.folder())
+
+    def read(self, payload: Fields) -> Event | None:
+        session, message = payload.child("session"), payload.child("message")
         if session.get("parentID"):
             return None
-        event = Event(session=text_at(session, "id"), folder=text_at(session, "directory"))
+        turn = Turn(session=session.text("id"), folder=session.text("directory"))
         match payload.get("hook"):
             case "chat.message":
-                requests = non_empty([request_text(list_at(payload, "parts"))])
-                turn = text_at(payload, "message", "id") or None
-                return replace(event, turn=turn, requests=requests, wants_memory=True)
+                turn.id = message.text("id") or None
+                turn.said = self.said_in(transcript.text_in(payload), turn.folder)
+                return Event("prompt", turn, at=message.child("time").get("created"))
+            case "tool.execute.after":
+                return Event("tool", tools.hear(turn, transcript.tool_call(payload.child("part"))))
             case "session.idle":
-                info = object_at(payload, "message")
-                if info.get("finish") != "stop" or info.get("summary") or info.get("error"):
-                    return None
-                answer = _text(list_at(payload, "parts"))
-                return replace(event, turn=text_at(info, "parentID") or None, answer=answer)
+                last = Fields({"info": message.fields, "parts": payload.get("parts")})
+                messages = [*payload.children("work"), last]
+                return Event("end", last_turn(transcript.read(messages, session, self.folder())))
             case "session.compacted":
-                return replace(event, compacted=True)
+                return Event("compaction", turn)
         return None
 
     def add_hooks(self, draft: "Draft", project: Path | None) -> None:
@@ -86,13 +89,6 @@ class OpenCode(Host):
 
     def _configs(self, project: Path | None) -> tuple[Path, Path]:
         return self._scope(project) / "opencode.json", self._scope(project) / "opencode.jsonc"
-
-
-def _text(parts: list[Any]) -> str:
-    written = (part for part in parts if text_at(part, "type") == "text")
-    return text_of(
-        [part for part in written if not part.get("synthetic") and not part.get("ignored")]
-    )
 
 
 HOST = OpenCode()

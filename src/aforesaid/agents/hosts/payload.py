@@ -38,19 +38,6 @@ def list_at(value: object, *keys: str) -> list[Any]:
     return found if isinstance(found, list) else []
 
 
-def text_of(content: object) -> str:
-    """The words in a message's content, which is a string or a list of blocks."""
-    if not isinstance(content, list):
-        return content.strip() if isinstance(content, str) else ""
-    blocks = (block for block in content if text_at(block, "type") in ("text", ""))
-    return "\n\n".join(non_empty(text_at(block, "text") for block in blocks)).strip()
-
-
-def non_empty(texts: Iterable[str]) -> tuple[str, ...]:
-    """The texts that are not empty."""
-    return tuple(text for text in texts if text)
-
-
 def _at(value: object, keys: Iterable[str]) -> object:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None

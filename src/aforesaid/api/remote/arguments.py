@@ -106,6 +106,7 @@ def _message(given: Mapping[str, Any]) -> dict[str, Any]:
     """A provider's message may hold more, of any type, which capture would not look at."""
     read = ("role", "content", "name", "origin", "turn", "said_at", "metadata")
     message = {key: given[key] for key in read if key in given}
+    message |= {key: True for key in ("reread", "may_be_copy") if given.get(key) is True}
     if "tool_calls" in given:
         message["tool_calls"] = bool(given["tool_calls"])
     if message.get("said_at"):

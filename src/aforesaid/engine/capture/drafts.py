@@ -49,6 +49,17 @@ class Draft:
     """Whether `said_at` is this message's own, and not the whole call's."""
     metadata: dict[str, Any]
     trace: Trace
+    reread: bool = False
+    """Whether it is from a transcript, which a hook or an earlier release may have read already."""
+    may_be_copy: bool = False
+    """Whether that transcript may be a fork, which starts with a copy of another session."""
+    ordinal: int = 0
+    """With its session, turn and role, this makes its id."""
+
+    @property
+    def is_mid_turn(self) -> bool:
+        """Whether it passed through a tool call, as the reason for a refusal does."""
+        return "mid_turn" in self.metadata
 
     @property
     def is_wordless(self) -> bool:
@@ -159,4 +170,6 @@ def _draft(
         own_time=bool(message.get("said_at")),
         metadata=clean_metadata(checks.metadata(metadata), mask=mask),
         trace=trace,
+        reread=message.get("reread") is True,
+        may_be_copy=message.get("may_be_copy") is True,
     )

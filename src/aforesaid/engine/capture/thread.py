@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import count
 
+from aforesaid.engine.capture import rereading
 from aforesaid.engine.capture.align import Held, align
 from aforesaid.engine.capture.drafts import Draft
 from aforesaid.engine.core import Core
@@ -16,11 +17,15 @@ from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
 from aforesaid.store.threads import Slot, Tombstone
-from aforesaid.values.identity import hint_of, mark_of, random_id, thread_of, turn_id
+from aforesaid.values.identity import hash63, hint_of, mark_of, random_id, thread_of, turn_id
 from aforesaid.values.memory import Memory
 from aforesaid.values.moments import to_micros
 from aforesaid.values.trace import NO_WORDS
 
+_ROLES = ("user", "assistant")
+_MID_TURN = 1000
+"""The first ordinal of what passed through tool calls, so that no other message's shifts."""
+_PROJECT_RANGES = 1_000_000  # Of twice `_MID_TURN` ordinals each, which stays within 32 bits.
 _RECENT = 8
 
 
@@ -39,20 +44,30 @@ class ThreadWriter:
 
     def write(self, drafts: Sequence[Draft]) -> None:
         """Store what is new, in order. New rows are not yet indexed."""
-        ordinals = _ordinals(drafts)
-        ids, repeats = self._identify(drafts, ordinals)
-        erased = set() if _is_lone_request(drafts) else threads.buried(self._tx, list(ids.values()))
+        core, tx, scope, thread = self._core, self._tx, self._scope, self._thread
+        drafts, mended = rereading.as_held(core, tx, scope, thread, self._numbered(drafts))
+        self.updated += mended
+        copies = rereading.copies(core, tx, scope, thread, self._template.source, drafts)
+        ids, repeats = self._identify(drafts)
+        buried = set() if _is_lone_request(drafts) else threads.buried(tx, list(ids.values()))
+        sent: Counter[tuple[str | None, int]] = Counter()
+        is_erased = False
         for at, draft in enumerate(drafts):
-            if ids.get(at) in erased or (at in repeats and repeats[at].erased):
+            sent[draft.turn, draft.mark] += 1
+            if at in repeats:
+                is_erased = repeats[at].erased
+            elif draft.turn or not draft.is_mid_turn:  # Else it goes with the request before it.
+                is_erased = ids.get(at) in buried
+            if is_erased:
                 self._skip("erased")
-            elif at in repeats:
-                self._skip("duplicate")
+            elif at in repeats or at in copies:
+                self._skip(copies.get(at, "duplicate"))
             elif not draft.turn:
                 self._add(draft, random_id(), 0)
-            elif draft.role == "assistant":
-                self._answer(draft, ids[at], ordinals[at])
+            elif draft.role == "assistant" and not draft.is_mid_turn:
+                self._answer(draft, ids[at])
             else:
-                self._request(draft, draft.turn, ordinals[at])
+                self._request(draft, draft.turn, sent[draft.turn, draft.mark])
         self._flush()
 
     def write_traces(self, drafts: Sequence[Draft]) -> None:
@@ -60,6 +75,7 @@ class ThreadWriter:
         traced = [draft for draft in drafts if draft.trace]
         turns = {draft.turn for draft in traced if draft.turn}
         rows = memories.of_turns(self._tx, self._scope, self._thread, turns) if turns else []
+        rows.sort(key=lambda row: row.memory.project != self._template.project)
         firsts = {row.memory.turn: row for row in reversed(rows)}
         for draft in traced:
             first = firsts.get(draft.turn) if draft.turn else self._opener(draft)
@@ -90,7 +106,7 @@ class ThreadWriter:
 
     def withhold(self, drafts: Sequence[Draft]) -> None:
         """Leave tombstones in place of what is new, so that it stays out when it is sent again."""
-        ids, repeats = self._identify(drafts, _ordinals(drafts))
+        ids, repeats = self._identify(self._numbered(drafts))
         named = list(ids.values())
         known = memories.known_ids(self._tx, named) | threads.buried(self._tx, named)
         tag, places = (
@@ -111,12 +127,34 @@ class ThreadWriter:
         ]
         threads.bury(self._tx, stones)
 
-    def _identify(
-        self, drafts: Sequence[Draft], ordinals: Sequence[int]
-    ) -> tuple[dict[int, str], dict[int, Held]]:
+    def _numbered(self, drafts: Sequence[Draft]) -> list[Draft]:
+        """The drafts with their ordinals.
+
+        Ids do not name the project. So a turn whose ids another project has taken is numbered in a
+        range of this project's own.
+        """
+        tx, thread = self._tx, self._thread
+        counts: dict[tuple[object, ...], count[int]] = defaultdict(count)
+        drafts = [
+            replace(
+                d, ordinal=next(counts[d.turn, d.role, d.is_mid_turn]) + _MID_TURN * d.is_mid_turn
+            )
+            for d in drafts
+        ]
+        offset = 2 * _MID_TURN * (1 + hash63(self._project) % _PROJECT_RANGES)
+        ids = {turn_id(thread, d.turn, d.role, d.ordinal) for d in drafts if d.turn}
+        own = {turn_id(thread, d.turn, r, offset) for d in drafts for r in _ROLES if d.turn}
+        slots = threads.slots_with_ids(tx, thread, ids | own) if ids else []
+        taken = {slot.turn for slot in slots if slot.project != self._project or slot.id in own}
+        # A transcript's turn in the same words is the same turn, whose project has a new name.
+        words = {(draft.turn, draft.mark) for draft in drafts if draft.reread}
+        taken -= {slot.turn for slot in slots if (slot.turn, slot.mark) in words and slot.id in ids}
+        return [replace(d, ordinal=d.ordinal + offset) if d.turn in taken else d for d in drafts]
+
+    def _identify(self, drafts: Sequence[Draft]) -> tuple[dict[int, str], dict[int, Held]]:
         """By position: the ids of the drafts that name their turn, and what the others repeat."""
         ids = {
-            at: turn_id(self._thread, draft.turn, draft.role, ordinals[at])
+            at: turn_id(self._thread, draft.turn, draft.role, draft.ordinal)
             for at, draft in enumerate(drafts)
             if draft.turn
         }
@@ -163,9 +201,9 @@ class ThreadWriter:
             if stone.place is not None and (self._template.session or stone.said_at in instants)
         ]
 
-    def _answer(self, draft: Draft, id: str, ordinal: int) -> None:
+    def _answer(self, draft: Draft, id: str) -> None:
         if not any(slot.id == id for slot in self._turns[draft.turn]):
-            return self._add(draft, id, ordinal)
+            return self._add(draft, id, draft.ordinal)
         self._flush()
         (row,) = memories.by_id(self._tx, self._scope, [id])
         known = {
@@ -181,25 +219,28 @@ class ThreadWriter:
         self.updated.append(revised)
         return None
 
-    def _request(self, draft: Draft, turn: str, ordinal: int) -> None:
-        for slot in self._turns[turn]:
-            if slot.role == "user" and slot.mark == draft.mark and slot.ordinal >= ordinal:
-                return self._skip("duplicate")
+    def _request(self, draft: Draft, turn: str, times_sent: int) -> None:
+        """Store a message that is known by its words, since a turn may have any number of them."""
+        if sum(slot.mark == draft.mark for slot in self._turns[turn]) >= times_sent:
+            return self._skip("duplicate")
         if not self._turns[turn] and (queued := self._queued(draft)):
             return self._adopt(queued, turn)
+        # What an earlier reading missed must not bring back a part of a turn that was erased.
+        if draft.reread and keeping.is_turn_erased(self._tx, self._thread, turn):
+            return self._skip("erased")
         # A request typed while its turn runs comes in its own call, so its ordinal may be taken.
-        for free in count(ordinal):
-            id = turn_id(self._thread, turn, "user", free)
+        for free in count(draft.ordinal):
+            id = turn_id(self._thread, turn, draft.role, free)
             if threads.buried(self._tx, [id]):
                 if self._was_erased(id, draft):
                     return self._skip("erased")
-            elif not self._is_taken(id, turn, free):
+            elif not self._is_taken(id, draft, free):
                 return self._add(draft, id, free)
         return None
 
-    def _is_taken(self, id: str, turn: str, ordinal: int) -> bool:
+    def _is_taken(self, id: str, draft: Draft, ordinal: int) -> bool:
         return (
-            any(slot.role == "user" and slot.ordinal == ordinal for slot in self._turns[turn])
+            (draft.role, ordinal) in ((slot.role, slot.ordinal) for slot in self._turns[draft.turn])
             or id in self._waiting
             or bool(memories.known_ids(self._tx, [id]))
         )
@@ -212,7 +253,7 @@ class ThreadWriter:
         """The same request, announced just before under the turn that was running then."""
         for slot in self._last[:_RECENT]:
             stays = (slot.turn, slot.mark) in self._sent
-            if slot.mark == draft.mark and slot.turn and slot.ordinal and not stays:
+            if slot.mark == draft.mark and slot.turn and 0 < slot.ordinal < _MID_TURN and not stays:
                 return slot
         return None
 
@@ -261,6 +302,11 @@ class ThreadWriter:
 
     def _place_for(self, memory: Memory) -> int:
         if memory.turn and (turn := self._turns[memory.turn]):
+            answers = [
+                s.seq for s in turn if s.role == "assistant" and not s.ordinal % (2 * _MID_TURN)
+            ]
+            if answers and "mid_turn" in memory.metadata:
+                return threads.place_after(self._tx, answers) - 1
             added = [row.seq for row in self.added if row.memory.turn == memory.turn]
             return threads.place_after(self._tx, [slot.seq for slot in turn] + added)
         if memory.session and self._last and self._precedes(memory.said_at, self._last[0].said_at):
@@ -282,8 +328,3 @@ class ThreadWriter:
 def _is_lone_request(drafts: Sequence[Draft]) -> bool:
     """Whether this is a request as it is submitted, whose place in its turn is not known."""
     return len(drafts) == 1 and drafts[0].role == "user" and not drafts[0].own_time
-
-
-def _ordinals(drafts: Sequence[Draft]) -> list[int]:
-    counters: dict[tuple[str | None, str], count[int]] = defaultdict(count)
-    return [next(counters[draft.turn, draft.role]) for draft in drafts]

@@ -1,24 +1,22 @@
 """The formats that we read, one module each, and how they are told apart by shape."""
 
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import PurePath
 from sqlite3 import Connection
 from typing import Protocol
 
+from aforesaid.agents import hosts
 from aforesaid.importers.files import File
 from aforesaid.importers.formats import (
     chat,
     chatgpt,
     claude_ai,
-    claude_code,
-    codex,
-    deepseek,
     export,
-    gemini,
     mem0,
     openclaw,
     opencode,
 )
+from aforesaid.importers.formats.agents import History
 from aforesaid.importers.items import Item
 from aforesaid.importers.record import Record
 
@@ -45,34 +43,16 @@ class DatabaseFormat(Protocol):
         """What the database holds, one session after another."""
 
 
-# The first to recognise a record reads the file, so the loosest shapes come last.
-JSON_FORMATS: tuple[JsonFormat, ...] = (
-    export,
-    chatgpt,
-    claude_ai,
-    claude_code,
-    codex,
-    deepseek,
-    gemini,
-    openclaw,
-    opencode,
-    mem0,
-    chat,
-)
 DATABASE_FORMATS: tuple[DatabaseFormat, ...] = (openclaw, opencode)
 
-HISTORIES: dict[str, Callable[[], Iterator[Path]]] = {
-    "claude-code": claude_code.history,
-    "codex": codex.history,
-    "opencode": opencode.history,
-    "openclaw": openclaw.history,
-    "deepseek": deepseek.history,
-    "gemini": gemini.history,
-}
-"""Where each coding agent keeps its past sessions."""
-
-WITH_ATTACHMENTS = {
-    format.TITLE
-    for format in (chatgpt, claude_ai, claude_code, codex, deepseek, gemini, openclaw, opencode)
-}
+WITH_ATTACHMENTS = {chatgpt.TITLE, claude_ai.TITLE, *(hosts.get(one).title for one in hosts.AGENTS)}
 """Formats whose folders also hold uploads and tool output, which must not pass for notes."""
+
+_LOOSELY_KNOWN = ("claude-code", "openclaw")  # Their shapes fit those of hosts built on them.
+
+
+def json_formats(file: File) -> list[JsonFormat]:
+    """The formats to try, loosest last: the first to recognise a record reads the file."""
+    agents = sorted(hosts.AGENTS, key=lambda name: name in _LOOSELY_KNOWN)
+    histories = [History(hosts.get(name), PurePath(file.name)) for name in agents]
+    return [export, chatgpt, claude_ai, *histories, mem0, chat]

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from aforesaid.importers.files import File
-from aforesaid.importers.items import Item, Message, Skip, Thread, all_or_broken
+from aforesaid.importers.items import Item, Message, Thread, all_or_broken
 from aforesaid.importers.record import Record
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.identity import derived_id, hash63
 from aforesaid.values.memory import Role
+from aforesaid.values.skips import Skip
 
 TITLE = "Chat log"
 SOURCE = "import"

@@ -7,9 +7,10 @@ from datetime import datetime
 
 from aforesaid.importers.branches import newest_leaf, path_to
 from aforesaid.importers.files import File
-from aforesaid.importers.items import Item, Message, Note, Skip, Thread, all_or_broken
+from aforesaid.importers.items import Item, Message, Note, Thread, all_or_broken
 from aforesaid.importers.record import Record
 from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.skips import Skip
 
 TITLE = "ChatGPT"
 SOURCE = "chatgpt"

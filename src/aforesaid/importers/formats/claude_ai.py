@@ -5,12 +5,13 @@ from datetime import datetime
 
 from aforesaid.importers.branches import newest_leaf, path_to
 from aforesaid.importers.files import File
-from aforesaid.importers.items import Item, Message, Note, Skip, Thread, all_or_broken
+from aforesaid.importers.items import Item, Message, Note, Thread, all_or_broken
 from aforesaid.importers.markdown import sections
 from aforesaid.importers.record import Record
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.identity import derived_id
 from aforesaid.values.memory import Role
+from aforesaid.values.skips import Skip
 
 TITLE = "Claude.ai"
 SOURCE = "claude-ai"
@@ -67,7 +68,13 @@ def _conversation(record: Record) -> Iterator[Item]:
         # The flat text may mix in thinking and placeholders, so it is the last resort.
         text = message.content("content" if message.get("content") else "text")
         if role := _ROLES.get(message.text("sender")):
-            yield Message(thread, role, text, said_at, message.text("uuid") or None, None, labels)
+            # A long paste becomes an attachment, which differs from an upload in having no name.
+            pastes = (one for one in message.children("attachments") if not one.text("file_name"))
+            texts = filter(None, (text, *(one.content("extracted_content") for one in pastes)))
+            for each in list(texts) or [""]:
+                yield Message(
+                    thread, role, each, said_at, message.text("uuid") or None, None, labels
+                )
         else:
             yield Skip.BOOKKEEPING
 

@@ -49,7 +49,7 @@ class Calls:
                 return b""
             lane = self._lane(call.settings)
             entry, block = call.entry(), ""
-            if call.event.wants_memory:
+            if call.wants_memory:
                 block = lane.recall(call, due=started + envelope.deadline_s * _RECALL_SHARE)
             if entry:
                 lane.keep(entry, due=started + envelope.deadline_s * _CAPTURE_SHARE)
@@ -120,14 +120,14 @@ class _Lane:
             self._vault.close()
 
     def _recall(self, call: Call, due: float) -> str:
-        vault, event = self._open(), call.event
-        if (event.user, call.project) not in self._adopted:
+        vault, turn = self._open(), call.event.turn
+        if (turn.user, call.project) not in self._adopted:
             call.adopt_former_project(vault)
-            self._adopted.add((event.user, call.project))
+            self._adopted.add((turn.user, call.project))
         block = call.recall(vault)
         if block and time.monotonic() > due:
             # The model never saw this block, so the vault must not count it as given.
-            vault.mark_compacted(event.session, user=event.user)
+            vault.mark_compacted(turn.session, user=turn.user)
         return block
 
     def _store(self, entry: Entry | None) -> bool:

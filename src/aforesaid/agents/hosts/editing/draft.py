@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import difflib
+import glob
 import itertools
 import json
 import os
@@ -41,13 +42,18 @@ class Change:
 class Draft:
     """Edits that exist only in memory until `apply`. A file that cannot be read stops them all."""
 
-    def __init__(self) -> None:
-        self._files: dict[Path, Change] = {}
+    def __init__(self, assumed: dict[Path, bytes] | None = None) -> None:
+        """`assumed` stands in for what some files hold."""
+        self._files = {path: Change(path, old, old) for path, old in (assumed or {}).items()}
 
     @property
     def changes(self) -> list[Change]:
         """The files that would differ."""
         return [file for file in self._files.values() if file.before != file.after]
+
+    def content(self, path: Path) -> bytes | None:
+        """What a file would hold."""
+        return self._file(path).after
 
     def own(self, path: Path, text: str | None) -> None:
         """Write a file that is ours alone, or remove it."""
@@ -78,7 +84,9 @@ class Draft:
             yield document
             if (after := document.unwrap()) != before:
                 edited = tomlkit.dumps(document).rstrip("\n")
-                if tomlkit.parse(edited).unwrap() != after:
+                if not _means(edited, after):  # Among dotted keys, a new table must come last.
+                    edited = f"{text}\n{tomlkit.dumps(_additions(before, after))}".rstrip("\n")
+                if not _means(edited, after):
                     raise ValueError("its layout cannot take our entry")
                 self._set_text(path, edited and f"{edited}\n")
 
@@ -141,6 +149,21 @@ class _UnusableFileError(InvalidInputError):
     pass
 
 
+def _means(toml: str, value: Json) -> bool:
+    with contextlib.suppress(tomlkit.exceptions.TOMLKitError):
+        return tomlkit.parse(toml).unwrap() == value
+    return False
+
+
+def _additions(before: Json, after: Json) -> Json:
+    """The entries that are new, in the tables that hold them."""
+    return {
+        key: _additions(before[key], value) if isinstance(before.get(key), dict) else value
+        for key, value in after.items()
+        if value != before.get(key)
+    }
+
+
 def write_atomically(path: Path, content: bytes | None) -> None:
     """Replace or remove a file. Its permissions stay, and so does a symbolic link to it."""
     if content is None:
@@ -152,6 +175,12 @@ def write_atomically(path: Path, content: bytes | None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600
     staging.write(path, content, mode=mode)
+
+
+def backups_of(path: Path) -> Iterator[bytes]:
+    """The contents of the copies that are named after a path, newest first."""
+    copies = path.parent.glob(f"{glob.escape(path.name)}.aforesaid-*.bak")
+    return filter(None, map(_read, sorted(copies, key=os.path.getmtime, reverse=True)))
 
 
 def _back_up(content: bytes, path: Path) -> Path:

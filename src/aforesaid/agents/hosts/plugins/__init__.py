@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from aforesaid.agents.hosts.base import HOST_TIMEOUT_S, Host
+from aforesaid.agents.hosts.transcripts import tools
 
 
 def source(host: Host) -> str:
@@ -12,6 +13,7 @@ def source(host: Host) -> str:
     return (
         f"// Written by `aforesaid connect {host.name}`, which overwrites any change.\n"
         f"const HOOK_COMMAND = {json.dumps(host.hook_arguments())}\n"
-        f"const TIMEOUT_MS = {HOST_TIMEOUT_S * 1000}\n\n"
+        f"const TIMEOUT_MS = {HOST_TIMEOUT_S * 1000}\n"
+        f"const TOOLS = {json.dumps(tools.TRACED)}\n\n"
         f"{shared.read_text('utf-8')}\n{own.read_text('utf-8')}"
     )

@@ -8,12 +8,12 @@ export default {
     // OpenClaw may register a plugin more than once in a process.
     const runs = (globalThis[Symbol.for("aforesaid.runs")] ??= new Map())
 
-    const call = (hook, context, details) => {
+    const eventOf = (hook, context, details) => {
       const { commands, session, bindings = [] } = api.config ?? {}
       const groupScopes = [session, ...bindings.map((one) => one.session)].map((one) => one?.groupScope)
-      const config = { owners: commands?.ownerAllowFrom, groupScopes }
-      return callHook({ hook, context, config, ...details })
+      return { hook, context, config: { owners: commands?.ownerAllowFrom, groupScopes }, ...details }
     }
+    const call = (...parts) => callHook(eventOf(...parts))
 
     api.on("before_prompt_build", async (event, context) => {
       const prompt = event.currentUserMessage ?? event.prompt
@@ -25,10 +25,19 @@ export default {
 
     api.on("agent_end", async (event, { runId }) => {
       const run = runs.get(runId)
-      const message = event.messages.findLast(({ role }) => role === "assistant")
       runs.delete(runId)
-      if (run) await call("agent_end", run.context, { prompt: run.prompt, message })
+      if (run) await call("agent_end", run.context, { prompt: run.prompt, ...endOf(event.messages) })
     })
+
+    api.registerAgentToolResultMiddleware?.(
+      async ({ toolName: name, args: input, result, isError }, { runId }) => {
+        const details = { name, input, result: { ...result, isError } }
+        const run = runs.get(runId)
+        const text = run && (await afterTool(name, eventOf("tool_result", run.context, details)))
+        if (text) return { result: { ...result, content: [...result.content, { type: "text", text }] } }
+      },
+      { runtimes: ["openclaw"] },
+    )
 
     api.on("after_compaction", async (_event, context) => {
       await call("after_compaction", runs.get(context.runId)?.context ?? context)

@@ -14,6 +14,15 @@ export const Aforesaid = async ({ client }) => {
       } catch {} // A throw would fail the user's turn.
     },
 
+    "tool.execute.after": async ({ tool, sessionID, args }, output) => {
+      try {
+        const part = { tool, state: { input: args, output: output.output, metadata: output.metadata } }
+        const session = await sessionOf(sessionID)
+        const context = await afterTool(tool, { hook: "tool.execute.after", session, part })
+        if (context) output.output += `\n\n${context}`
+      } catch {}
+    },
+
     event: async ({ event }) => {
       if (event.type !== "session.idle" && event.type !== "session.compacted") return
       const id = event.properties.sessionID
@@ -23,7 +32,13 @@ export const Aforesaid = async ({ client }) => {
         const [session, messages] = await asked
         const last = messages.data.findLast(({ info }) => info.role === "assistant")
         const parts = last?.parts.filter((part) => part.type === "text")
-        await callHook({ hook: event.type, session, message: last?.info, parts })
+        const work = messages.data
+          .filter(({ info }) => info.role === "assistant" && info.parentID === last.info.parentID)
+          .map(({ info, parts }) => ({
+            info: { role: info.role, parentID: info.parentID },
+            parts: parts.filter((part) => part.type === "tool"),
+          }))
+        await callHook({ hook: event.type, session, message: last?.info, parts, work: clipped(work) })
       })
     },
 

@@ -1,5 +1,8 @@
 import { spawn } from "node:child_process"
 
+const END_CHARS = 16_000 // Both ends together hold a long plan.
+const MAX_WORK_CHARS = 4_000_000 // With a turn's words, within the hook's limit on an event.
+
 /** Give an event to the hook. Resolves to its reply, or to {} on any fault. Never rejects. */
 const callHook = (event) =>
   new Promise((resolve, reject) => {
@@ -19,6 +22,30 @@ const callHook = (event) =>
   })
     .then((reply) => JSON.parse(reply) ?? {})
     .catch(() => ({}))
+
+/** A tool's data with the middle cut from long texts, so that no output makes an event too large. */
+const clipped = (value) => {
+  const clip = (_key, text) =>
+    typeof text === "string" && text.length > 2 * END_CHARS
+      ? `${text.slice(0, END_CHARS)}\n[...]\n${text.slice(-END_CHARS)}`
+      : text
+  try {
+    const json = JSON.stringify(value, clip)
+    return json.length < MAX_WORK_CHARS ? JSON.parse(json) : undefined
+  } catch {}
+}
+
+/** Give a finished tool call to the hook, if its tool concerns us. Resolves to a block or nothing. */
+const afterTool = async (name, event) =>
+  TOOLS.includes(name) ? (await callHook(clipped(event) ?? {})).context : undefined
+
+/** The end of a turn in pi's format, which OpenClaw shares: the last message, and those before it. */
+const endOf = (messages) => {
+  const own = messages.slice(messages.findLastIndex(({ role }) => role === "user") + 1)
+  const message = own.findLast(({ role }) => role === "assistant")
+  const isWork = (one) => one.role === "toolResult" || one.stopReason === "toolUse"
+  return { message, work: clipped(own.filter(isWork)) }
+}
 
 let queue = Promise.resolve()
 

@@ -1,31 +1,35 @@
 """The end of a live transcript, for the facts that a host leaves out of its event."""
 
 import contextlib
-import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from aforesaid.agents.hosts.payload import Json
+from aforesaid.agents.hosts.transcripts.fields import Fields, decoded
 
 _CHUNK_BYTES = 256 * 1024  # One read usually holds the last turn.
 _MAX_BYTES = 16 * 1024 * 1024  # What a hook can read well within its deadline.
 
 
-def newest_records(path: str, *, containing: bytes) -> Iterator[Json]:
-    """The JSON lines that contain some bytes, from the last backwards, within the last 16 MB.
+def newest_records(path: str) -> Iterator[Fields]:
+    """The JSON lines, from the last backwards, within the last 16 MB.
 
     A missing or unreadable file yields nothing, and a half-written line is passed over.
     """
     if not os.path.isfile(path):
         return
     for line in _lines_backwards(path):
-        if containing in line:
-            try:
-                record = json.loads(line)
-            except (ValueError, RecursionError):
-                continue
-            if isinstance(record, dict):
-                yield record
+        if record := decoded(line.decode(errors="replace")):
+            yield record
+
+
+def records_since(path: str, is_first: Callable[[Fields], object]) -> list[Fields]:
+    """Those records in order, from the last one that `is_first` picks."""
+    records = []
+    for record in newest_records(path):
+        records.append(record)
+        if is_first(record):
+            break
+    return records[::-1]
 
 
 def _lines_backwards(path: str) -> Iterator[bytes]:
