@@ -35,6 +35,7 @@ if TYPE_CHECKING:
         Session,
         Tally,
         Usage,
+        Work,
     )
 
 __all__ = [
@@ -68,6 +69,7 @@ __all__ = [
     "Usage",
     "Vault",
     "Version",
+    "Work",
     "__version__",
     "open",
     "open_async",

@@ -487,3 +487,15 @@ def test_bad_input_names_its_cause(line, cause):
     result = attempt(line)
     assert result.exit_code != 0
     assert cause in result.stderr
+
+
+def test_why_recap_and_sessions_tell_what_was_done(vault):
+    said = [
+        {"role": "user", "content": "Make the consumer survive restarts"},
+        {"role": "assistant", "content": "Done. It waits because the broker drops early messages."},
+    ]
+    labels = {"session": "s1", "source": "codex", "project": "shop", "branch": "retry"}
+    vault.capture(said, steps=[{"edit": "src/queue.py"}], turn="1", **labels)
+    assert run("why queue.py") == snapshot()
+    assert run("recap --since today") == snapshot()
+    assert run("sessions --file queue.py") == snapshot()

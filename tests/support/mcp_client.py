@@ -72,4 +72,6 @@ def use_every_tool(session):
     assert [one["id"] for one in call("list_memories", kind="decision")["results"]] == [new]
     call("delete_memory", id=new)
     assert call("list_memories") == {"results": []}
+    for found in (call("why", path="queue.py"), call("recap"), call("sessions")):
+        assert found == {"results": []}
     assert used == {tool.name for tool in session.tools()}

@@ -121,6 +121,8 @@ class AsyncVault:
     list = _threaded(Vault.list)
     count = _threaded(Vault.count)
     sessions = _threaded(Vault.sessions)
+    why = _threaded(Vault.why)
+    recap = _threaded(Vault.recap)
     activity = _threaded(Vault.activity)
     projects = _threaded(Vault.projects)
     edit = _threaded(Vault.edit)

@@ -18,7 +18,7 @@ from aforesaid.engine.capture import turns
 from aforesaid.engine.lifecycle import changes, correct, erase, export, log, reload
 from aforesaid.engine.lifecycle.changes import Labels
 from aforesaid.engine.notes import writing
-from aforesaid.engine.trace import reminders
+from aforesaid.engine.trace import finding, reminders, summaries
 from aforesaid.home.settings import Settings
 from aforesaid.store import memories, overviews, threads, versions
 from aforesaid.store.memories import Stored
@@ -38,6 +38,7 @@ from aforesaid.values.reports import (
     Session,
     Tally,
     Usage,
+    Work,
 )
 
 
@@ -219,6 +220,8 @@ class Vault:
             scope = core.scope(tx, user, project, as_of=as_of, filters=filters)
         limit = checks.number(limit, "limit")
         hits = recall.search(core, scope, query, limit=limit, now=self._moment(now))
+        with core.database.read() as tx:
+            hits = finding.merged(tx, scope, query, hits, limit)
         core.record_read(core.entry("searched", user, [hit.memory.id for hit in hits]))
         return hits
 
@@ -436,7 +439,48 @@ class Vault:
         """
         with self._core.database.read() as tx:
             scope = self._core.scope(tx, user, project, exact=True, filters=filters)
-            return overviews.sessions(tx, scope, *checks.page(limit, offset))
+            found = overviews.sessions(tx, scope, *checks.page(limit, offset))
+            return summaries.described(tx, scope, found)
+
+    def why(
+        self, path: str, *, limit: int = 10, user: str | None = None, project: str | None = None
+    ) -> builtins.list[Work]:
+        """The turns that edited a file, newest first, each with its request and reason.
+
+        Args:
+            path: The file's path within its project, or the end of that path.
+            limit: The most results to return.
+            user: The end user to act for. None is the vault's owner.
+            project: Take this project alone.
+        """
+        path, limit = checks.required_label(path, "path"), checks.number(limit, "limit")
+        with self._core.database.read() as tx:
+            found = summaries.why(tx, self._core.scope(tx, user, project, exact=True), path, limit)
+        self._core.record_read(self._core.entry("read", user, [work.id for work in found]))
+        return found
+
+    def recap(
+        self,
+        *,
+        since: datetime | date | None = None,
+        until: datetime | date | None = None,
+        user: str | None = None,
+        project: str | None = None,
+    ) -> builtins.list[Work]:
+        """What was worked on in a period, oldest first, without chores and small talk.
+
+        Args:
+            since: The period's start. Of a long period, the latest 10,000 messages are read.
+            until: Its end. A date includes its whole day.
+            user: The end user to act for. None is the vault's owner.
+            project: Take this project alone.
+        """
+        period = {"since": since, "until": until}
+        with self._core.database.read() as tx:
+            scope = self._core.scope(tx, user, project, exact=True, filters=period)
+            found = summaries.recap(tx, scope)
+        self._core.record_read(self._core.entry("read", user, [work.id for work in found]))
+        return found
 
     def activity(
         self,

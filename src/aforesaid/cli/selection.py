@@ -17,7 +17,18 @@ from aforesaid.values.memory import KINDS, ORIGINS
 Command: TypeAlias = Callable[..., None]
 
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
-_FILTERS = ("kind", "session", "source", "agent", "author", "origin", "since", "until", "metadata")
+_FILTERS = (
+    "kind",
+    "session",
+    "source",
+    "agent",
+    "author",
+    "origin",
+    "since",
+    "until",
+    "file",
+    "metadata",
+)
 
 
 class Scope(TypedDict):
@@ -145,6 +156,7 @@ def with_filters(command: Command) -> Command:
         "--since", "Only from then on: 2026-03-01, 2026-03-01T09:30, today, 12h, 7d, 2w."
     )
     @moment_option("--until", "Only until then. A date includes its whole day.")
+    @click.option("--file", metavar="PATH", help="Only turns that read or edited this file.")
     @metadata_option("Only with this metadata. May be repeated.")
     @functools.wraps(command)
     def filtered(*vault: Any, **arguments: Any) -> None:

@@ -32,6 +32,9 @@ SECTIONS: dict[str, list[Entry]] = {
         Entry("list", "search:list_", "List memories, newest first."),
         Entry("show", "search:show", "Show one memory in full."),
         Entry("history", "search:history", "Show a memory's versions."),
+        Entry("why", "work:why", "Show the turns that shaped a file."),
+        Entry("recap", "work:recap", "Say what was worked on, by project and day."),
+        Entry("sessions", "work:sessions", "List sessions, and how to resume each."),
         Entry("log", "log:log", "Show what recent prompts were given, and why."),
     ],
     "Correct": [

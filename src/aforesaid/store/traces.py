@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
+from aforesaid.values.identity import label_of
 from aforesaid.values.trace import Step, Trace
 
 _DEEPEST = 5000
@@ -81,6 +82,19 @@ def last_place(
         **params,
     )
     return (rows[0][0], rows[0][1]) if rows else None
+
+
+def branches(tx: Transaction, threads: Collection[int]) -> dict[int, str]:
+    """The branch that each of these sessions was last on, if that is known."""
+    sql = """SELECT thread, branch FROM traces
+             WHERE vault = :vault AND thread IN :threads AND branch IS NOT NULL ORDER BY seq"""
+    return dict(tx.rows(sql, threads=threads))
+
+
+def refusals(tx: Transaction, path: str) -> list[int]:
+    """The rows, of any user, in which a person refused a change to this file."""
+    sql = "SELECT seq FROM labels WHERE vault = :vault AND pair = :pair"
+    return [seq for (seq,) in tx.rows(sql, pair=label_of("about", path))]
 
 
 def save(tx: Transaction, seq: int, trace: Trace, keys: Collection[int]) -> None:

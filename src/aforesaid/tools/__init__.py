@@ -5,12 +5,13 @@ a vault, a user or a project: the application fixes those in a `Toolbox`.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from aforesaid.tools.instructions import INSTRUCTIONS, READING_INSTRUCTIONS
 from aforesaid.tools.reading import Fetch, ListMemories, Search
 from aforesaid.tools.tool import Reach, Reply, Tool
+from aforesaid.tools.work import Recap, Sessions, Why
 from aforesaid.tools.writing import (
     AddMemory,
     DeleteMemory,
@@ -20,7 +21,7 @@ from aforesaid.tools.writing import (
 )
 from aforesaid.values.errors import AccessDeniedError, InvalidInputError
 
-__all__ = ["INSTRUCTIONS", "READING_INSTRUCTIONS", "TOOLS", "Reply", "Tool", "Toolbox"]
+__all__ = ["INSTRUCTIONS", "MCP_TOOLS", "READING_INSTRUCTIONS", "TOOLS", "Reply", "Tool", "Toolbox"]
 
 TOOLS: Mapping[str, type[Tool]] = {
     tool.name: tool
@@ -35,6 +36,11 @@ TOOLS: Mapping[str, type[Tool]] = {
         DeleteMemory,
     )
 }
+MCP_TOOLS: Mapping[str, type[Tool]] = {
+    **TOOLS,
+    **{tool.name: tool for tool in (Why, Recap, Sessions)},
+}
+"""With those for a person's own assistant, which an agent inside a product is not offered."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,11 +48,12 @@ class Toolbox(Reach):
     """The tools, bound to one user's memories. It costs nothing to make one for each call."""
 
     read_only: bool = False
+    table: Mapping[str, type[Tool]] = field(default_factory=lambda: TOOLS)
 
     @property
     def tools(self) -> list[type[Tool]]:
         """The tools to offer."""
-        return [tool for tool in TOOLS.values() if not (self.read_only and tool.writes)]
+        return [tool for tool in self.table.values() if not (self.read_only and tool.writes)]
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Reply:
         """Run a tool on a model's arguments. An `AforesaidError` is fit to show to the model.
@@ -55,9 +62,9 @@ class Toolbox(Reach):
             name: The tool that the model called.
             arguments: What it passed, not yet checked.
         """
-        if name not in TOOLS:
+        if name not in self.table:
             offered = ", ".join(tool.name for tool in self.tools)
             raise InvalidInputError(f"There is no tool {name!r:.60}. Use one of: {offered}.")
-        if self.read_only and TOOLS[name].writes:
+        if self.read_only and self.table[name].writes:
             raise AccessDeniedError("This connection may only read memories. Nothing was changed.")
-        return TOOLS[name].parse(arguments or {}).run(self)
+        return self.table[name].parse(arguments or {}).run(self)

@@ -129,6 +129,28 @@ class Session:
     ended_at: datetime
     opening: str
     """The start of its first message."""
+    title: str = ""
+    """What it was about: its first request that names a subject."""
+    branch: str | None = None
+    resume: str | None = None
+    """The command that resumes it, in the folder where it ran, if its host has one."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Work:
+    """One turn or several on one matter, in their own words, shortened."""
+
+    id: str
+    """That of the message from which `result` is taken."""
+    said_at: datetime
+    project: str | None
+    session: str | None
+    source: str | None
+    branch: str | None
+    request: str
+    result: str
+    files: list[str]
+    """Those that were edited."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -127,8 +127,19 @@ def test_what_a_model_is_told_of_the_tools(server, url):
                 "Take one memory out of search and recall, when it is wrong or the user asks you to forget it. This retires it but does not erase it. Only the user can bring it back or erase it for good.",
                 ["id"],
                 ["destructive_hint", "idempotent_hint"],
-            ],
-        }
+            ], "why": [
+    "List the earlier turns that edited a file, newest first, each with its request and reason.",
+    ["path", "limit"],
+    ["read_only_hint", "idempotent_hint"],
+], "recap": [
+    "List what was worked on in a period, oldest first, as for a stand-up or a report.",
+    ["since", "until"],
+    ["read_only_hint", "idempotent_hint"],
+], "sessions": [
+    "List earlier sessions, latest first, each with its title, branch and command to resume it.",
+    ["limit"],
+    ["read_only_hint", "idempotent_hint"],
+]}
     )
 
 
@@ -137,7 +148,7 @@ def test_a_reading_key_is_offered_no_writes_and_refused_them(server, url, name, 
     for key in (server.key(name, rights="read"), server.key(name) + ":read"):
         with connected(url, revision, key=key) as session:
             assert session.client.instructions == READING_INSTRUCTIONS
-            assert [tool.name for tool in session.tools()] == ["search", "fetch", "list_memories"]
+            assert all(tool.annotations.read_only_hint for tool in session.tools())
             assert "only read" in session.attempt("add_memory", text="Hello.").content[0].text
     assert server.vault(name).count() == 0
 

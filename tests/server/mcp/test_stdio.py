@@ -85,7 +85,7 @@ def test_work_sees_its_own_project_and_a_chat_sees_all(direct, in_repository, op
 
 def test_in_an_excluded_folder_the_tools_only_read(direct):
     with started(direct, AFORESAID_EXCLUDED_FOLDERS=str(direct.project)) as session:
-        assert [tool.name for tool in session.tools()] == ["search", "fetch", "list_memories"]
+        assert all(tool.annotations.read_only_hint for tool in session.tools())
 
 
 def test_a_vault_that_cannot_be_opened_is_reported_and_tried_again(direct):

@@ -21,7 +21,8 @@ class Seeded:
         for user, word in WORDS.items():
             scope = {"user": user, "project": "garden"}
             text = f"The locker word is {word}."
-            self.vault.capture([{"role": "user", "content": text}], session="s", **scope)
+            said, steps = [{"role": "user", "content": text}], [{"edit": "locker.py"}]
+            self.vault.capture(said, session="s", steps=steps, **scope)
             self.vault.documents.put("page", text, user=user)
             self.ids[user] = [
                 self.vault.remember(f"{text} {n}", kind="decision", origin="model", **scope).id

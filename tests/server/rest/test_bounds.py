@@ -41,6 +41,8 @@ class Route:
             "prompt": "locker word",
             "text": "Changed.",
             "key": "page",
+            "path": "locker.py",
+            "step": {"edit": "locker.py"},
             "to": "elsewhere",
             "session": "s",
             "accept": False,

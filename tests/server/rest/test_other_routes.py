@@ -13,7 +13,7 @@ from aforesaid.home.settings import Settings
 from aforesaid.server.config import Upstream
 from aforesaid.server.proxy.routes import DIALECTS
 from aforesaid.server.web import routes as pages
-from aforesaid.tools import TOOLS
+from aforesaid.tools import MCP_TOOLS
 from tests.server.rest.seeded import WORDS, Seeded
 from tests.support.connector import Connector, query_of, rpc, submit
 from tests.support.provider import Provider
@@ -64,10 +64,15 @@ def through_the_proxy(server, key, seeded, whose):
 
 
 def through_mcp(server, key, seeded, whose):
-    values = {"id": seeded.ids[whose][0], "query": QUESTION, "text": "Changed."}
+    values = {
+        "id": seeded.ids[whose][0],
+        "query": QUESTION,
+        "text": "Changed.",
+        "path": "locker.py",
+    }
     calls = [
         {"name": name, "arguments": {k: values[k] for k in tool.input_schema()["required"]}}
-        for name, tool in TOOLS.items()
+        for name, tool in MCP_TOOLS.items()
     ]
     with server.http() as http:
         return [

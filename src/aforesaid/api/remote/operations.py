@@ -124,6 +124,8 @@ OPERATIONS = (
     Operation("forget", "POST", "/forget", CHANGE),
     Operation("preview_forget", "POST", "/forget/preview", READ),
     Operation("sessions", "GET", "/sessions", READ),
+    Operation("why", "GET", "/why", READ),
+    Operation("recap", "GET", "/recap", READ),
     Operation("mark_compacted", "POST", "/compactions", READ),
     Operation("projects", "GET", "/projects", READ),
     Operation("activity", "GET", "/activity", READ),

@@ -11,7 +11,7 @@ from aforesaid.engine.index import analyser
 from aforesaid.store import memories, properties, vectors
 from aforesaid.store.database import Transaction
 
-INDEX = 1
+INDEX = 2
 """Raise it with any change to the analyser, passages, traits or the keys of traces.
 
 Every vault then works them out again, and embeds only the passages that are cut differently.

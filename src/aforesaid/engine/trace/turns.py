@@ -43,6 +43,11 @@ class Turn:
         return bool(self.request and not self.is_chore and subject(self.request.text))
 
     @property
+    def is_specific(self) -> bool:
+        """Whether its request says enough to stand as a title."""
+        return bool(self.request and len(subject(self.request.text)) >= 3)
+
+    @property
     def is_chore(self) -> bool:
         """Whether it only files work away, or is small talk."""
         asked = self.request.text if self.request else ""

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from anyio import to_thread
@@ -12,7 +13,7 @@ from mcp.shared.exceptions import MCPError
 
 from aforesaid._version import __version__
 from aforesaid.home import failures
-from aforesaid.tools import INSTRUCTIONS, READING_INSTRUCTIONS, TOOLS, Tool, Toolbox
+from aforesaid.tools import INSTRUCTIONS, MCP_TOOLS, READING_INSTRUCTIONS, Tool, Toolbox
 from aforesaid.values.errors import AforesaidError
 
 Context: TypeAlias = ServerRequestContext[Any, Any]
@@ -27,7 +28,7 @@ def create_server(
     explain: Callable[[AforesaidError], str] = str,
 ) -> Server[Any]:
     """A server whose calls each get their toolbox, and run, in a worker thread."""
-    offered = [_described(tool) for tool in TOOLS.values() if not (read_only and tool.writes)]
+    offered = [_described(tool) for tool in MCP_TOOLS.values() if not (read_only and tool.writes)]
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=offered)
@@ -35,13 +36,14 @@ def create_server(
     async def call_tool(
         context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        if params.name not in TOOLS:
+        if params.name not in MCP_TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {params.name!r:.60}.")
         return await to_thread.run_sync(run, context, params)
 
     def run(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            reply = toolbox_of(context).call(params.name, params.arguments)
+            toolbox = replace(toolbox_of(context), table=MCP_TOOLS)
+            reply = toolbox.call(params.name, params.arguments)
         except AforesaidError as error:
             return _failure(explain(error))
         except Exception as error:  # noqa: BLE001 - its message may quote a memory

@@ -18,3 +18,6 @@ CREATE TABLE trace_keys (
     PRIMARY KEY (vault, seq, key)
 );
 CREATE INDEX trace_keys_by_key ON trace_keys (vault, key, seq);
+
+-- A refusal names its file in its metadata, and is looked up at every tool call.
+CREATE INDEX labels_by_pair ON labels (vault, pair);
