@@ -171,6 +171,25 @@ def test_a_claude_agent_gets_a_block_once_uses_the_tools_and_keeps_its_own_hooks
     assert (own_prompts, len(options.hooks)) == (prompts, 1)
 
 
+def test_a_claude_agent_is_told_how_an_error_was_fixed_before(vault, user, tmp_path):
+    hooks = with_memory(ClaudeAgentOptions(), vault, user=user).hooks
+    error = "Exit code 1\nLedgerSchemaError: column settled_at is missing from table payouts"
+
+    def fire(name, session, command="", **fields):
+        event = {"hook_event_name": name, "session_id": session, "prompt_id": "p", "cwd": "/shop"}
+        event |= {"tool_name": "Bash", "tool_input": {"command": command}, **fields}
+        return asyncio.run(hooks[name][0].hooks[0](event, None, {}))
+
+    fire("UserPromptSubmit", "s1", prompt="Get the payouts report going.")
+    assert fire("PostToolUseFailure", "s1", "make report", error=error) == {}
+    assert fire("PostToolUse", "s1", "make migrate-ledger") == {}
+    fire("PostToolUse", "s1", "make report")
+    fire("Stop", "s1", last_assistant_message="The report runs.")
+    output = fire("PostToolUseFailure", "s2", "make audit", error=error)["hookSpecificOutput"]
+    assert output.keys() == {"hookEventName", "additionalContext"}
+    assert "make migrate-ledger" in output["additionalContext"]
+
+
 def test_a_claude_agent_is_given_a_block_again_after_compaction(vault, user):
     hooks = with_memory(ClaudeAgentOptions(), vault, user=user).hooks
 

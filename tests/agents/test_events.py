@@ -19,7 +19,9 @@ from aforesaid.home import failures
 from aforesaid.importers import Import
 from aforesaid.server.local.calls import Calls
 from aforesaid.values import moments
+from tests.importers.test_words import REFUSED, calling
 from tests.support import histories
+from tests.support.reading import steps_of
 
 FACT = "The demo exporter uses a 40-second flush window because CI throttles bursts."
 QUESTION = "What flush window does the demo exporter use?"
@@ -111,6 +113,88 @@ def test_what_follows_a_background_task_joins_the_request_that_started_it(hook, 
     write_lines(path, *records)
     imported = Import(hook.vault).paths([path])
     assert (imported.added, imported.updated, imported.skipped["duplicate"]) == (0, 0, 4)
+
+
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_a_refusal_is_stored_by_the_end_of_its_turn_and_only_once(hook, tmp_path, is_interrupted):
+    output = f"{REFUSED}the user said:\nLeave those."
+    records = calling("Bash", {"command": "rm -r old"}, output, failed=True)[:3]
+    records += [histories.claude_code_user("[Request interrupted by user]", "t1")] * is_interrupted
+    path = write_lines(tmp_path / "s1.jsonl", *(one | {"cwd": hook.folder} for one in records))
+    hook.claude("UserPromptSubmit", prompt="Ask")
+    if is_interrupted:
+        hook.claude("UserPromptSubmit", "t2", prompt="Go on", transcript_path=path)
+    else:
+        hook.claude("Stop", last_assistant_message="Done", transcript_path=path)
+    assert ("t1", "Leave those.") in hook.stored(origin="person")
+    assert (Import(hook.vault).paths([tmp_path / "s1.jsonl"]).added, len(hook.stored())) == (0, 3)
+
+
+def test_a_prompt_over_the_limit_does_not_cost_its_turn_the_answer(hook, tmp_path):
+    path = write_lines(tmp_path / "s1.jsonl", typed("t1", "idle " * 500_000))
+    hook.claude("Stop", last_assistant_message="Wrong queue.", transcript_path=path)
+    assert hook.stored() == [("t1", "Wrong queue.")]
+    assert "over the limit" in failures.recent()[0].cause
+
+
+def test_a_prompt_that_the_session_scheduled_is_not_the_persons(hook):
+    hook.claude("Stop", last_assistant_message="Set.", session_crons=[{"prompt": "Count shelves"}])
+    for session in ("s1", "s2"):
+        hook.claude("UserPromptSubmit", "t2", session=session, prompt="Count shelves")
+    assert [one.session for one in hook.vault.list(origin="person")] == ["s2"]
+
+
+def test_other_hosts_that_run_claude_codes_hooks_leave_nothing(hook, monkeypatch):
+    hook.command("claude-code", "UserPromptSubmit", prompt="Cursor's", cursor_version="3.20")
+    monkeypatch.setenv("COPILOT_CLI", "1")
+    hook.command("claude-code", "UserPromptSubmit", prompt="Copilot's")
+    hook.claude("UserPromptSubmit", prompt="Started from Copilot")
+    assert hook.stored() == [("t1", "Started from Copilot")]
+
+
+def test_a_session_that_is_not_to_be_kept_recalls_and_stores_nothing(hook):
+    hook.learn()
+    replies = [
+        hook.openclaw(QUESTION, sessionKey="agent:main:dashboard:incognito-1"),
+        hook.command("qwen", "UserPromptSubmit", "s2", prompt=QUESTION, transcript_path=""),
+    ]
+    assert ["40-second" in reply for reply in replies] == [True, True]
+    assert hook.stored() == [("t1", FACT)]
+
+
+def test_cursor_captures_a_turn_with_its_steps_and_never_holds_up_a_prompt(hook):
+    def send(name, **fields):
+        ids = {"conversation_id": "c", "generation_id": "g", "workspace_roots": [hook.folder]}
+        return hook.send("cursor", {"hook_event_name": name, **ids, **fields})
+
+    assert json.loads(send("beforeSubmitPrompt", prompt="Fix it")) == {"continue": True}
+    result = json.dumps({"exitCode": 2, "stderr": "Boom"})
+    send("postToolUse", tool_name="Shell", tool_input={"command": "make"}, tool_output=result)
+    send("afterFileEdit", file_path=f"{hook.folder}/a.py")
+    send("afterAgentResponse", text="Fixed.")
+    assert hook.stored(source="cursor", project=hook.folder) == [("g", "Fix it"), ("g", "Fixed.")]
+    assert steps_of(hook.vault) == [{"run": "make", "error": "Boom"}, {"edit": "a.py"}]
+
+
+def test_a_turn_has_the_branch_that_is_checked_out(hook):
+    subprocess.run(["git", "init", "--initial-branch=fix/retry"], check=True, capture_output=True)
+    hook.learn()
+    assert '"fix/retry"' in "".join(hook.vault.admin.export())
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"tool_input": "text"},
+        {"tool_input": {"command": ["make", 7]}, "error": 7},
+        {"tool_name": "Read", "tool_input": {"file_path": "a\0\ud83c" + "/b" * 5000}},
+        {"tool_input": {"command": "x " * 2_000_000}, "error": "Error: y\n" * 1_000_000},
+    ],
+    ids=["text", "numbers", "path", "huge"],
+)
+def test_a_malformed_or_huge_tool_call_gets_nothing_and_is_no_failure(hook, fields):
+    assert hook.claude("PostToolUseFailure", **{"tool_name": "Bash"} | fields) == ""
+    assert failures.recent() == []
 
 
 def test_a_clock_that_jumps_costs_no_turn_and_no_memory(hook, profile, monkeypatch):

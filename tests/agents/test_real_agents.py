@@ -10,10 +10,19 @@ from tests.support.agents import Agent
 from tests.support.machine import wait_until
 from tests.support.mock_model import MockModel
 from tests.support.profile import Profile
+from tests.support.reading import steps_of
 
 FACT = "Store this: the demo exporter uses a 40-second flush window because CI throttles bursts."
 QUESTION = "What flush window does the demo exporter use, and why?"
 TOOL_OUTPUT = "marmalade-7731"
+
+BUILD = """\
+[ -f "$1" ] && exit 0
+echo "LedgerSchemaError: column settled_at is missing from table payouts" >&2
+exit 3
+"""
+FAILING, FIXED = "sh build.sh", "sh build.sh ./notes.txt"
+FAILING_ANOTHER_WAY = "sh ./build.sh --all"
 
 pytestmark = pytest.mark.timeout(1200)
 
@@ -30,6 +39,11 @@ def connected(name, profile, model, *options):
     return agent
 
 
+def steps_in(profile):
+    with profile.open_vault() as vault:
+        return steps_of(vault)
+
+
 def remembers(sent):
     return "40-second flush window" in sent and "because CI throttles bursts" in sent
 
@@ -38,17 +52,31 @@ def remembers(sent):
 def test_a_fresh_session_is_told_what_the_last_one_said(name, profile, model):
     agent = connected(name, profile, model)
     (profile.project / "notes.txt").write_text(TOOL_OUTPUT)
+    (profile.project / "build.sh").write_text(BUILD)
     agent.read_notes_first()
+    agent.run_first(FAILING, FIXED)
     assert TOOL_OUTPUT in agent.ask(FACT)
+    wait_until(lambda: not spool.counts())
+    hooked = steps_in(profile)
+    assert [(one.get("read") or one["run"], "error" in one) for one in hooked] == [
+        ("notes.txt", False),
+        (FAILING, True),
+        (FIXED, False),
+    ]
     profile.run("stop")
 
-    assert remembers(agent.ask(QUESTION))
+    agent.run_first(FAILING_ANOTHER_WAY)
+    sent = agent.ask(QUESTION)
+    assert remembers(sent)
+    assert FIXED in sent
     wait_until(lambda: not spool.counts())
     said = [FACT, model.answer, model.answer, QUESTION]
     assert profile.texts(source=name) == said
     imported = json.loads(profile.run("import", "--json"))
     assert (imported["skipped"]["duplicate"], profile.texts()) == (len(said), said)
-    assert [file.name for file in profile.project.iterdir()] == ["notes.txt"]
+    assert steps_in(profile)[:3] == hooked
+    assert len(steps_in(profile)) == 4
+    assert {file.name for file in profile.project.iterdir()} == {"notes.txt", "build.sh"}
     status = profile.status()
     assert status["failures"] == []
     assert [(one["problem"], bool(one["last_fired"])) for one in status["connections"]] == [
@@ -84,6 +112,56 @@ def test_a_fact_travels_from_claude_code_to_codex_to_opencode(profile, model):
     sent = opencode.ask("What flush window does the demo exporter use, why, and where is it set?")
     assert remembers(sent)
     assert "quillfern.toml" in sent
+
+
+@pytest.mark.parametrize("names", [("claude-code", "codex"), ("codex", "claude-code")])
+def test_the_fix_for_an_error_travels_between_agents(names, profile, model):
+    first, second = (connected(name, profile, model, "--no-mcp") for name in names)
+    (profile.project / "notes.txt").touch()
+    (profile.project / "build.sh").write_text(BUILD)
+    first.run_first(FAILING, FIXED)
+    first.ask("Get the build going.")
+    second.run_first(FAILING_ANOTHER_WAY)
+    assert FIXED in second.ask("Write a haiku about rain")
+
+
+def test_the_reason_for_a_refusal_reaches_the_next_session(profile, model):
+    reason = "No, the auditors still read the old scans in the uploads folder."
+    settings = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": ["dummy"]},
+        "projects": {str(profile.project): {"hasTrustDialogAccepted": True}},
+    }
+    (profile.home / ".claude.json").write_text(json.dumps(settings))
+    claude = connected("claude-code", profile, model, "--no-mcp")
+    claude.run_first("rm -r uploads")
+    with claude.in_a_terminal("claude", "--permission-mode=default", "Free some disk.") as screen:
+        screen.wait_for("Do you want to proceed")
+        screen.type("\x1b[A", "\t", reason, "\r")  # Up to "No", and Tab to give a reason.
+        wait_until(lambda: screen.read() and model.answer in profile.texts())
+    assert profile.texts(origin="person") == ["Free some disk.", reason]
+    model.take_text()
+    assert reason in claude.ask("Can we delete the old scans in the uploads folder?")
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("claude-code", ["claude", "--no-session-persistence", "-p"]),
+        ("codex", ["codex", "exec", "--skip-git-repo-check", "--ephemeral"]),
+        ("pi", ["pi", "--provider", "mock", "--model", "m", "--no-session", "-p"]),
+    ],
+)
+def test_a_session_that_its_host_does_not_keep_recalls_and_stores_nothing(
+    name, command, profile, model
+):
+    agent = connected(name, profile, model, "--no-mcp")
+    with profile.open_vault() as vault:
+        vault.remember(FACT)
+    agent.run(*command, QUESTION)
+    profile.wait_for_hooks()
+    assert remembers(model.take_text())
+    assert (profile.texts(), spool.counts()) == ([], {})
 
 
 @pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "opencode"])

@@ -8,8 +8,16 @@ from dataclasses import dataclass, field
 import pytest
 
 from tests.support.machine import TOOLS
+from tests.support.terminal import Terminal
 
 _TOOLS = TOOLS / "hosts" / "bin"
+_SHELLS = {
+    "claude-code": ("Bash", "command"),
+    "codex": ("exec_command", "cmd"),
+    "gemini": ("run_shell_command", "command"),
+    "openclaw": ("exec", "command"),
+    "qwen": ("run_shell_command", "command"),
+}
 
 
 @dataclass
@@ -27,6 +35,7 @@ class Agent:
     """A real agent whose settings live in a `Profile`. Each `ask` is a fresh session."""
 
     def __init__(self, name, profile, model):
+        self._name = name
         self._profile = profile
         self._model = model
         self._recipe = _RECIPES[name](model.url, profile)
@@ -42,12 +51,26 @@ class Agent:
         """Have the model open `notes.txt` before its next answer."""
         self._model.call_tool(*self._recipe.read_tool)
 
+    def run_first(self, *commands):
+        """Have the model run these shell commands before its next answer."""
+        tool, key = _SHELLS.get(self._name, ("bash", "command"))
+        for command in commands:
+            about = (
+                {"description": "Build"} if self._name not in ("codex", "openclaw", "pi") else {}
+            )
+            self._model.call_tool(tool, {key: command, **about})
+
     def ask(self, prompt):
         """Run a turn and its hooks to their end, and return all that the model was sent."""
         command = [part.replace("SESSION", os.urandom(4).hex()) for part in self._recipe.command]
         assert self._model.answer in self.run(*command, prompt)
         self._profile.wait_for_hooks()
         return self._model.take_text()
+
+    def in_a_terminal(self, *command):
+        """Start a program with this agent's environment, to be typed into."""
+        variables = {**self._profile.environment, **self._recipe.variables, "PATH": self._path}
+        return Terminal(command, self._profile.project, variables)
 
     def run(self, *command):
         """Run a program with this agent's environment, and return what it printed."""
@@ -66,7 +89,7 @@ class Agent:
 
 def _claude_code(url, profile):
     return Recipe(
-        ["claude", "-p"],
+        ["claude", "--allowedTools=Bash", "-p"],
         ("Read", {"file_path": str(profile.project / "notes.txt")}),
         {
             "ANTHROPIC_BASE_URL": url,
@@ -171,7 +194,7 @@ def _gemini(url, profile):
         "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
     }
     return Recipe(
-        ["gemini", "-m", "gemini-2.5-flash", "-p"],
+        ["gemini", "--yolo", "-m", "gemini-2.5-flash", "-p"],
         ("read_file", {"file_path": "notes.txt"}),
         {
             "GEMINI_API_KEY": "dummy",

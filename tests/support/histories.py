@@ -108,6 +108,15 @@ def codex(turns=TURNS, session="s1", folder=FOLDER, subagent=False):
     return records
 
 
+def early_codex():
+    context = f"<environment_context>\n<cwd>{FOLDER}</cwd>\n</environment_context>"
+    said = [("user", context), ("user", "Use grams."), ("assistant", "Ok")]
+    return [{"id": "s1", "timestamp": iso(0), "instructions": None}] + [
+        {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
+        for role, text in said
+    ]
+
+
 def deepseek(turns=TURNS, session="s1", folder=FOLDER, subagent=False):
     header = {"type": "session", "version": 4, "id": session, "createdAt": ms(0), "cwd": folder}
     records = [header | ({"origin": "subagent"} if subagent else {})]

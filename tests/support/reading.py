@@ -1,4 +1,4 @@
-"""Reading a file as an import would, without a vault."""
+"""Reading a file as an import would, without a vault, and what a vault kept of it."""
 
 import io
 import json
@@ -35,6 +35,12 @@ class Read:
     @property
     def skips(self):
         return self.of(Skip)
+
+
+def steps_of(vault):
+    """The steps of every turn in a vault."""
+    lines = map(json.loads, vault.admin.export())
+    return [step for line in lines for step in line.get("steps") or ()]
 
 
 def read(data, name="file.json", **options):

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar
 
@@ -116,6 +116,20 @@ class Bridge:
                 )
 
         return self._attempt("capture", work, None)
+
+    def step(self, turn: Turn, step: Mapping[str, str], branch: str | None) -> Attempt[str]:
+        """Store a finished tool call, and give the block for it, which is nearly always ""."""
+
+        def work() -> str:
+            place = self._labels(turn.context, turn.session) | {"turn": turn.id, "branch": branch}
+            is_wanted = self._options.get("recall", True)
+            block = self._vault.recall_step(step, **place).text if is_wanted else ""
+            if self._options.get("capture", True):
+                agent = self._options.get("agent")
+                self._vault.capture([], steps=[step], **place, source=self._source, agent=agent)
+            return block
+
+        return self._attempt("step", work, "")
 
     def mark_compacted(self, context: Any, session: str) -> Attempt[None]:
         """Say that a session's model has lost its context."""

@@ -4,6 +4,9 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from aforesaid.adapters.bridge import AnyVault, Bridge, Options, ToolChoice, Turn, instructions_for
+from aforesaid.agents.hosts import claude_code
+from aforesaid.agents.hosts.transcripts.fields import Fields
+from aforesaid.agents.hosts.transcripts.turns import branch_of
 from aforesaid.tools import Tool
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.extras import needs
@@ -58,17 +61,26 @@ class _Hooks:
         self._bridge = bridge
 
     def by_event(self) -> dict[HookEvent, HookCallback]:
-        return {"UserPromptSubmit": self._submit, "Stop": self._stop, "PreCompact": self._compact}
+        return {
+            "UserPromptSubmit": self._submit,
+            "PostToolUse": self._after_tool,
+            "PostToolUseFailure": self._after_tool,
+            "Stop": self._stop,
+            "PreCompact": self._compact,
+        }
 
     async def _submit(self, event: Any, *_: object) -> HookJSONOutput:
         turn = _turn(event, [event["prompt"]])
         block = await self._bridge.recall(turn).arun()
         await self._bridge.capture(turn, None).arun()
-        if not block:
+        return _adding("UserPromptSubmit", block)
+
+    async def _after_tool(self, event: Any, *_: object) -> HookJSONOutput:
+        if not (heard := claude_code.HOST.read(Fields(event))) or not heard.turn.steps:
             return {}
-        return {
-            "hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": block}
-        }
+        branch = branch_of(heard.turn.folder) or None
+        block = await self._bridge.step(_turn(event, []), heard.turn.steps[0], branch).arun()
+        return _adding(heard.name, block)
 
     async def _stop(self, event: Any, *_: object) -> HookJSONOutput:
         await self._bridge.capture(_turn(event, []), event.get("last_assistant_message")).arun()
@@ -77,6 +89,11 @@ class _Hooks:
     async def _compact(self, event: Any, *_: object) -> HookJSONOutput:
         await self._bridge.mark_compacted(None, event["session_id"]).arun()
         return {}
+
+
+def _adding(event_name: str, block: str) -> HookJSONOutput:
+    output: Any = {"hookEventName": event_name, "additionalContext": block}
+    return {"hookSpecificOutput": output} if block else {}
 
 
 def _turn(event: dict[str, Any], requests: list[str]) -> Turn:

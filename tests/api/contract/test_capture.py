@@ -326,3 +326,15 @@ def test_a_transcript_that_has_a_request_in_two_turns_keeps_both(vault):
 def test_the_limit_on_metadata_covers_the_calls_and_the_messages_together(vault):
     with pytest.raises(TooLargeError, match="metadata"):
         vault.capture([user("x", metadata={"a": "x " * 20_000})], metadata={"b": "x " * 20_000})
+
+
+def test_equal_ids_in_two_projects_do_not_touch_each_others_answers(vault):
+    for _ in range(2):
+        for project in ("north", "south"):
+            place = {"project": project, "session": "1", "turn": "1"}
+            vault.capture([{"role": "user", "content": "Which port?"}], **place)
+            vault.capture([{"role": "assistant", "content": f"That of {project}."}], **place)
+    for project in ("north", "south"):
+        texts = {one.text for one in vault.list(project=project)}
+        assert texts == {"Which port?", f"That of {project}."}
+    assert vault.count() == 4
