@@ -1,11 +1,15 @@
 """What the proxy adds to the time to the first byte, and whether many open streams stall.
 
     python -m benchmarks.proxy HAYSTACKS.jsonl.xz [--vault FILE | --messages 2000] [--streams 200]
+    python -m benchmarks.proxy HAYSTACKS.jsonl.xz --vault FILE --workers 2 --overload 2
 
 A real `aforesaid serve`, a mock provider and this client each have a process. The vault is a copy
 of one from `large_vaults`, or is filled from the haystacks, and the prompts are their questions.
 The proxy's own delay is the time through it, less the time straight to the provider, less the time
 of the same recall in the library. The target is 10 ms.
+
+With --overload, it finds how many prompts a second the server can recall for, sends that many times
+as many, and counts what was shed and whether every turn was stored.
 """
 
 import argparse
@@ -109,22 +113,23 @@ def providing() -> Iterator[Site]:
 
 
 @contextmanager
-def serving(home: Path, provider: Site) -> Iterator[Site]:
+def serving(home: Path, provider: Site, workers: int) -> Iterator[Site]:
     command, log = [sys.executable, "-m", "aforesaid"], home / "server.log"
     environment = {k: v for k, v in os.environ.items() if not k.startswith("AFORESAID_")}
     environment |= {"AFORESAID_HOME": str(home), "NO_PROXY": "127.0.0.1"}
     key = subprocess.check_output([*command, "key", "create"], env=environment, text=True).strip()
     options = ["--port", "0", "--openai-upstream", f"http://127.0.0.1:{provider.port}/v1"]
+    options += ["--workers", str(workers), "--rate-limit", "1000000"]
     with (
         log.open("w") as file,
         subprocess.Popen([*command, "serve", *options], env=environment, stderr=file) as server,
     ):
         try:
-            while not (listening := re.search(r'"http://127.0.0.1:(\d+)"', log.read_text())):
+            while len(ports := re.findall(r'"http://127.0.0.1:(\d+)"', log.read_text())) < workers:
                 if server.poll() is not None:
                     sys.exit(log.read_text())
                 time.sleep(0.1)
-            yield Site(int(listening[1]), key)
+            yield Site(int(ports[0]), key)
         finally:
             server.terminate()
 
@@ -219,6 +224,42 @@ async def bursts(
         print(f"  {stored} messages stored; the server used {used_s:.1f} s of processor time")
 
 
+async def capacity(proxy: Site, prompts: Iterator[str], seconds: float, clients: int) -> float:
+    """Recalls a second, for clients that each wait for one reply before they ask again."""
+    began, outcomes = time.monotonic(), Counter[str]()
+
+    async def client() -> None:
+        while time.monotonic() < began + seconds:
+            stream = await ask(proxy, next(prompts), chunks=0)
+            outcomes[stream.outcome] += 1
+
+    await asyncio.gather(*(client() for _ in range(clients)))
+    return (outcomes["injected"] + outcomes["none"]) / (time.monotonic() - began)
+
+
+async def overload(
+    vault: aforesaid.Vault, proxy: Site, prompts: Iterator[str], args: argparse.Namespace
+) -> None:
+    await capacity(proxy, prompts, args.seconds / 2, 4 * args.workers)  # Warms each worker up.
+    most = await capacity(proxy, prompts, args.seconds, 4 * args.workers)
+    rate, held = most * args.overload, vault.count(role="user")
+    print(f"{args.workers} worker(s) recall {most:.1f} times a second. At {rate:.1f} prompts:")
+
+    async def one(number: int) -> Stream:
+        await asyncio.sleep(number / rate)
+        return await ask(proxy, next(prompts), mode="on")
+
+    streams = await asyncio.gather(*map(one, range(int(rate * args.seconds))))
+    for outcome in sorted({stream.outcome for stream in streams}):
+        waits = [stream.first_byte_s for stream in streams if stream.outcome == outcome]
+        report(f"first byte, {outcome}", waits)
+    report_outcomes(streams)
+    due = time.monotonic() + 60  # A capture that is late goes on after its reply.
+    while (stored := vault.count(role="user") - held) < len(streams) and time.monotonic() < due:
+        await asyncio.sleep(0.5)
+    print(f"  {stored} of {len(streams)} turns were stored")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("haystacks", type=Path)
@@ -227,6 +268,8 @@ def main() -> None:
     parser.add_argument("--requests", type=int, default=200)
     parser.add_argument("--streams", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=10, help="the length of each stream")
+    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--overload", type=float, metavar="TIMES", help="of the capacity")
     args = parser.parse_args()
     prompts = cycle(questions(args.haystacks))
     singly, together = (list(islice(prompts, n)) for n in (WARM_UP + args.requests, args.streams))
@@ -240,13 +283,17 @@ def main() -> None:
         else:
             fill(vault, args.haystacks, args.messages, users=1)
         print(f"{vault.count():,} messages")
-        with serving(Path(home), provider) as proxy:
-            asyncio.run(one_at_a_time(vault, provider, proxy, singly))
+        with serving(Path(home), provider, args.workers) as proxy:
+            if not args.overload:
+                asyncio.run(one_at_a_time(vault, provider, proxy, singly))
             # The server is the only process that should embed what the streams store.
             vault.close()
             settings = aforesaid.Settings(home=Path(home), embedding="off")
             with aforesaid.open(settings=settings) as counted:
-                asyncio.run(bursts(counted, provider, proxy, together, args.seconds))
+                if args.overload:
+                    asyncio.run(overload(counted, proxy, prompts, args))
+                else:
+                    asyncio.run(bursts(counted, provider, proxy, together, args.seconds))
 
 
 if __name__ == "__main__":

@@ -401,6 +401,17 @@ def test_hooks_share_a_remote_vault_and_spool_while_it_is_away(profile, tmp_path
     assert profile.texts() == []
 
 
+def test_hooks_go_on_recalling_with_a_read_only_key(profile, tmp_path):
+    with running_server(tmp_path / "team", embedding="off") as team:
+        team.vault().remember(FACT)
+        remote = {"AFORESAID_VAULT": team.url, "AFORESAID_KEY": team.key(rights="read")}
+        control.ensure()
+        for session in ("first", "second"):
+            assert "40-second" in profile.submit(QUESTION, session=session, **remote)
+        assert "read-only" in causes()
+        assert "Works" in profile.run("status", **remote | {"AFORESAID_KEY": team.key(user="ann")})
+
+
 def test_turns_that_waited_under_a_replaced_key_can_be_stored_or_discarded(profile, tmp_path):
     with running_server(tmp_path / "team", embedding="off") as team, no_server_can_start():
         remote = {"AFORESAID_VAULT": team.url, "AFORESAID_KEY": team.key()}

@@ -1,5 +1,6 @@
 """Accidents that must cost no data. The tests run them small, and `benchmarks/faults.py` large."""
 
+import json
 import os
 import random
 import shutil
@@ -7,12 +8,16 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import timedelta
+from http.client import HTTPConnection
+from itertools import cycle
 
 import pytest
 
 import aforesaid
 from aforesaid.values import moments
+from tests.support.keys import github_token
 from tests.support.talk import files_holding, user
 
 KEYWORDS = aforesaid.Settings(embedding="off")
@@ -74,6 +79,48 @@ def start_with_the_clock_ahead(location, count):
             assert vault.admin.status().sweep_held
     with aforesaid.open(location, settings=KEYWORDS) as vault:
         assert (vault.count(), vault.admin.status().sweep_held) == (count, False)
+
+
+def restore_after_a_scrub(location, folder, count):
+    with aforesaid.open(location, settings=KEYWORDS) as vault:
+        fill(vault, count)
+        vault.admin.set_policy(mask_secrets=False)
+        note = vault.remember(f"The token is {github_token()}")
+        vault.edit(note.id, text=f"The token was {github_token()}")
+        vault.admin.backup(backup := folder / "backup")
+        vault.admin.scrub()
+        vault.admin.restore(backup)
+        assert [version.text[-10:] for version in vault.history(note.id)] == ["[REDACTED]"] * 2
+        assert files_holding(folder, github_token()) == [str(backup)]
+
+
+def keep_one_tenant_busy(server, writes):
+    """Lock one vault under waiting writes and silent uploads. Returns the seconds another took."""
+    busy, calm = (server.key(name, rights="admin") for name in ("busy", "calm"))
+    routes = cycle(["/api/v1/messages", "/v1/memory/ingest", "/v3/memories/add/"])
+    waiting, headers = [], {"X-Memory-Key": busy, "Content-Type": "application/json"}
+
+    def send(route, body, length):
+        waiting.append(connection := HTTPConnection("127.0.0.1", server.port, timeout=120))
+        connection.request("POST", route, body, headers | {"Content-Length": length})
+
+    with server.http(calm) as http, ExitStack() as stack:
+        stack.callback(lambda: [connection.close() for connection in waiting])
+        with server.vault("busy").core.writing(None):
+            for number in range(writes):
+                body = json.dumps({"messages": [user(f"Number {number}")]})
+                send(next(routes), body, str(len(body)))
+            for _ in range(12):
+                send("/api/v1/import", "{", "1000")
+            began = time.monotonic()
+            assert http.post("/api/v1/notes", json={"text": "Calm waters"}).is_success
+            assert "Calm" in http.post("/api/v1/search", json={"query": "calm"}).text
+            with aforesaid.open(server.url, key=calm) as vault:
+                assert vault.admin.verify() == []
+            took_s = time.monotonic() - began
+        assert all(connection.getresponse().status < 300 for connection in waiting[:writes])
+    assert server.vault("busy").count() == writes
+    return took_s
 
 
 def forget_much_beside_a_writer(folder, count):

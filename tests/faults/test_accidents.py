@@ -17,7 +17,6 @@ from aforesaid.engine.lifecycle import erase
 from aforesaid.store import passages
 from aforesaid.values import moments
 from tests.faults import accidents
-from tests.support.keys import github_token
 from tests.support.talk import assistant, files_holding, texts, user
 
 KEYWORDS = aforesaid.Settings(embedding="off")
@@ -89,15 +88,7 @@ def test_a_restore_brings_back_what_only_expired(location, tmp_path):
 
 
 def test_a_scrub_outlasts_a_restore(location, tmp_path):
-    with opened(location) as vault:
-        vault.admin.set_policy(mask_secrets=False)
-        note = vault.remember(f"The token is {github_token()}")
-        vault.edit(note.id, text=f"The token was {github_token()}")
-        vault.admin.backup(backup := tmp_path / "backup")
-        vault.admin.scrub()
-        vault.admin.restore(backup)
-        assert [version.text[-10:] for version in vault.history(note.id)] == ["[REDACTED]"] * 2
-        assert files_holding(tmp_path, github_token()) == [str(backup)]
+    accidents.restore_after_a_scrub(location, tmp_path, 0)
 
 
 def test_restoring_another_vaults_backup_comes_with_a_warning(tmp_path, caplog):

@@ -63,6 +63,12 @@ def _option(flag: str, *names: str, **options: Any) -> Callable[[Any], Any]:
     help="How many vaults to hold open.",
 )
 @_option(
+    "--workers",
+    default=1,
+    type=click.IntRange(1, 256),
+    help="How many processes serve. Each takes a core, and loads the model.",
+)
+@_option(
     "--log-level",
     default="info",
     type=click.Choice(["info", "warning", "error"]),
@@ -80,6 +86,7 @@ def serve(
     rate_limit: int,
     body_limit_mib: int,
     open_vaults: int,
+    workers: int,
     log_level: str,
 ) -> None:
     """Run the server: the API, the proxy, MCP and the web page.
@@ -110,4 +117,4 @@ def serve(
             upstreams=upstreams,
             limits=limits,
         )
-        process.serve(config, listener, url, log_level)
+        process.serve(config, listener, url, log_level, workers)

@@ -68,10 +68,12 @@ class Access:
 
 
 def presented_key(headers: Mapping[str, str]) -> str | None:
-    """The key in `X-Memory-Key`, else in `Authorization` as Bearer or Token, else `X-API-Key`."""
+    """The key in `X-Memory-Key`, else in `Authorization` as Bearer or Token, else `[X-]API-Key`."""
     scheme, _, token = headers.get("authorization", "").partition(" ")
     bearer = token if scheme.lower() in ("bearer", "token") else None
-    return headers.get("x-memory-key") or bearer or headers.get("x-api-key")
+    return (
+        headers.get("x-memory-key") or bearer or headers.get("x-api-key") or headers.get("api-key")
+    )
 
 
 def header_text(value: str) -> str:
@@ -87,7 +89,9 @@ class Gate:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._rate = RateLimit(config.limits.key_requests_per_minute, "key")
+        self._rate = RateLimit(
+            config.limits.key_requests_per_minute, "key", folder=config.shared_folder
+        )
         self._owner = Key(
             id="owner", vault=DEFAULT_VAULT, rights="admin", created_at=config.clock()
         )

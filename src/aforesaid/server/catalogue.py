@@ -1,23 +1,27 @@
 """Which vaults a server has, where each is kept, and which keys open them."""
 
 import hashlib
+import logging
 import re
 import secrets
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 from typing import get_args
 
 from aforesaid.home.settings import Settings
-from aforesaid.store import keys
+from aforesaid.store import audit, keys
 from aforesaid.store.database import Database
 from aforesaid.store.keys import Key, NamedVault, Rights
 from aforesaid.store.opening import open_database
 from aforesaid.values import checks, locations, moments
-from aforesaid.values.errors import InvalidInputError, NotFoundError
+from aforesaid.values.errors import InvalidInputError, NotFoundError, StorageError, UnavailableError
 
 DEFAULT_VAULT = "default"
 KEY_PREFIX = "mk_"
+
+log = logging.getLogger("aforesaid.server")
 
 
 class Catalogue:
@@ -75,6 +79,7 @@ class Catalogue:
         user: str | None = None,
         author: str | None = None,
         expires_at: datetime | None = None,
+        by: Key | None = None,
     ) -> tuple[str, Key]:
         """Make a key, and its vault if that is new. The secret returned is kept nowhere."""
         key = Key(
@@ -99,6 +104,7 @@ class Catalogue:
         with self.database.write() as tx:
             keys.add_vault(tx, key.vault, key.created_at)
             keys.add(tx, key, digest(secret))
+        self._audit(key, "created", by)
         return secret, key
 
     def keys(self, *, vault: str | None = None, limit: int = 100, offset: int = 0) -> list[Key]:
@@ -116,13 +122,30 @@ class Catalogue:
         with self.database.read() as tx:
             return keys.by_id(tx, checks.required_label(id, "id"))
 
-    def revoke(self, id: str) -> Key:
+    def revoke(self, id: str, *, by: Key | None = None) -> Key:
         """End a key, named by its id, for every server that shares this catalogue."""
         with self.database.write() as tx:
             keys.revoke(tx, checks.required_label(id, "id"), self._clock())
-            if key := keys.by_id(tx, id):
-                return key
-        raise NotFoundError("There is no such key. `aforesaid key list` shows their ids.")
+            if not (key := keys.by_id(tx, id)):
+                raise NotFoundError("There is no such key. `aforesaid key list` shows their ids.")
+        self._audit(key, "revoked", by)
+        return key
+
+    def _audit(self, key: Key, change: str, by: Key | None) -> None:
+        """Log a key's change in its vault. The change stands even if that is out of order."""
+        entry = audit.Entry(
+            at=moments.to_micros(self._clock()),
+            action="configured",
+            surface=keys.SURFACE,
+            actor=f"{f'key {by.id}' if by else 'the operator'} {change} key {key.id}",
+            user_tag=keys.SURFACE,
+            memory_ids=(),
+        )
+        try:
+            with closing(self.open_database(key.vault)) as database, database.write() as tx:
+                audit.append(tx, entry)
+        except (StorageError, UnavailableError) as error:
+            log.warning("The audit log lacks that %s: %s", entry.actor, error)
 
 
 def digest(text: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -24,6 +25,8 @@ class Limits:
     upload_bytes: int = 4 << 30
     """For an import or a restore, which go to disk and not into memory."""
     nesting: int = 128
+    silence_s: float = 60
+    """How long the rest of a body is waited for, as in nginx."""
     key_requests_per_minute: int = 12_000
     address_requests_per_minute: int = 120_000
     """Counted with a key or without. Many keys may share the address of a reverse proxy."""
@@ -75,6 +78,8 @@ class Config:
     """The proxy's providers by the API that they speak: "openai" or "anthropic"."""
     limits: Limits = Limits()
     clock: Callable[[], datetime] = moments.now
+    shared_folder: Path | None = None
+    """Where the workers of one server keep their rates and metrics together."""
 
     def __post_init__(self) -> None:
         if self.public_url is not None:

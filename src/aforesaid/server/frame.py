@@ -1,9 +1,12 @@
 """What each part of the server is given to build on."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from weakref import WeakValueDictionary
 
+from anyio import to_thread
 from fastapi import FastAPI
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware.cors import CORSMiddleware
@@ -20,6 +23,9 @@ from aforesaid.server.journal import Journal, NamedRoute, Served, log
 from aforesaid.server.responses import handle_errors
 from aforesaid.values.errors import AforesaidError
 
+_THREADS = 500  # They start on demand. It takes 60 stuck vaults to use them up.
+_TURNS = {"write": 8, "upload": 4, "slow": 4}
+"""How many calls of each kind one vault has under way. The others wait, and hold no thread."""
 _WITHHELD = {
     "storage": "The server cannot use this vault's storage. Its log says why.",
     "unavailable": "The server's database or model is out of reach or busy. Try again shortly; "
@@ -42,6 +48,7 @@ class Server:
         """Limits in bytes that replace the usual one, by the start of the path."""
         self.observers: list[Callable[[Served], None]] = []
         """Told of each request when it has ended."""
+        self._turns: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
         self.app = FastAPI(
             title="Aforesaid",
             version=__version__,
@@ -64,6 +71,10 @@ class Server:
         access = await run_in_threadpool(self.gate.admit, secret, surface)
         request.state.key_id = access.key.id
         return access
+
+    def turn(self, access: Access, kind: str) -> asyncio.Semaphore:
+        """What to hold during a call that may wait long, so that one vault stalls no other."""
+        return self._turns.setdefault((access.key.vault, kind), asyncio.Semaphore(_TURNS[kind]))
 
     def explain(self, error: AforesaidError) -> str:
         """An error as a caller may read it. A fault of the server's own goes to its log instead.
@@ -94,6 +105,7 @@ class Server:
 
     @asynccontextmanager
     async def _running(self, app: FastAPI) -> AsyncIterator[None]:
+        to_thread.current_default_thread_limiter().total_tokens = _THREADS
         async with AsyncExitStack() as stack:
             if not self.config.local:
                 stack.callback(self.gate.catalogue.close)

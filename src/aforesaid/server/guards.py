@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from itertools import accumulate
 from urllib.parse import urlsplit
 
+import anyio
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
@@ -19,6 +20,8 @@ from aforesaid.values.errors import TooLargeError
 _NOT_BRACKETS = bytes(set(range(256)).difference(b"[]{}"))
 _STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
 _BEFORE_JSON = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"  # Space, and byte-order marks.
+_SILENT = "The rest of the request did not come. Send it again."
+_CLOSE = {"Connection": "close"}
 
 
 class CallerGuard:
@@ -30,7 +33,8 @@ class CallerGuard:
     def __init__(self, app: ASGIApp, config: Config) -> None:
         self._app = app
         self._loopback_only = config.local is not None
-        self._rate = RateLimit(config.limits.address_requests_per_minute, "address")
+        per_minute = config.limits.address_requests_per_minute
+        self._rate = RateLimit(per_minute, "address", folder=config.shared_folder)
         public = [config.public_url] if config.public_url else []
         self._names = {"localhost", *(_host_name(host) for host in config.allowed_hosts)}
         self._names.update(urlsplit(url).hostname or "" for url in public)
@@ -81,7 +85,7 @@ def _host_name(host: str) -> str:
 
 
 class BodyGuard:
-    """Refuses a body that is too large or too deeply nested, as soon as that shows."""
+    """Refuses a body that is too large, too deeply nested or gone silent, as soon as that shows."""
 
     def __init__(self, app: ASGIApp, config: Config, larger: Mapping[str, int]) -> None:
         self._app, self._limits, self._larger = app, config.limits, larger
@@ -94,17 +98,23 @@ class BodyGuard:
         declared = Headers(scope=scope).get("content-length", "")
         if declared.isdecimal() and (error := body.check_size(int(declared))):
             return await error_response(error)(scope, receive, send)
-        started = refused = False
+        started = refused = is_whole = False
 
         async def checked_receive() -> Message:
-            nonlocal refused
+            nonlocal refused, is_whole
             if not refused:
-                message = await receive()
-                if not (error := body.check(message.get("body", b""))):
-                    return message
+                answer = None
+                with anyio.move_on_after(None if is_whole else self._limits.silence_s):
+                    message = await receive()
+                    is_whole = not message.get("more_body")
+                    if not (error := body.check(message.get("body", b""))):
+                        return message
+                    answer = error_response(error)
                 refused = True
                 if not started:
-                    await error_response(error)(scope, receive, send)
+                    await (answer or refusal(408, "unavailable", _SILENT, _CLOSE))(
+                        scope, receive, send
+                    )
             return {"type": "http.disconnect"}
 
         async def send_unless_refused(message: Message) -> None:

@@ -89,7 +89,9 @@ def install(server: Server) -> None:
     def create_key(body: NewKey, caller: Caller) -> CreatedKey:
         """Make a key for the caller's vault or the one named, which is created if it is new."""
         vault = caller.key.vault if body.vault is None else body.vault
-        secret, key = catalogue.create_key(vault=vault, **body.model_dump(exclude={"vault"}))
+        secret, key = catalogue.create_key(
+            vault=vault, by=caller.key, **body.model_dump(exclude={"vault"})
+        )
         return CreatedKey(**asdict(key), key=secret)
 
     @router.get("/keys", openapi_extra=admin)
@@ -99,8 +101,8 @@ def install(server: Server) -> None:
         return KeyPage(found, query.following(len(found)))
 
     @router.delete("/keys/{id}", openapi_extra=admin)
-    def revoke_key(id: str) -> Key:
+    def revoke_key(id: str, caller: Caller) -> Key:
         """End a key at once."""
-        return catalogue.revoke(id)
+        return catalogue.revoke(id, by=caller.key)
 
     server.app.include_router(router, prefix=PREFIX)

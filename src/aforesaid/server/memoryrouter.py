@@ -156,10 +156,10 @@ def install(server: Server) -> None:
         return Prepared(None, 0, 0, None)
 
     @router.post("/v1/keys", status_code=201, openapi_extra=needs("admin"))
-    def mint(body: Mint | None = None) -> dict[str, Any]:
+    def mint(caller: Caller, body: Mint | None = None) -> dict[str, Any]:
         """Make a new vault and a key to it."""
         secret, key = server.gate.catalogue.create_key(
-            vault=f"vault-{secrets.token_hex(8)}", name=body.name if body else None
+            vault=f"vault-{secrets.token_hex(8)}", name=body.name if body else None, by=caller.key
         )
         return {"key": secret, "id": key.id, "name": key.name, "vault": key.vault}
 

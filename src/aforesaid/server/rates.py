@@ -1,36 +1,50 @@
 """A limit on how often each caller may call."""
 
-import threading
+import mmap
 import time
-from collections import OrderedDict
 from collections.abc import Callable
+from hashlib import blake2b
+from pathlib import Path
 
 from aforesaid.api.remote.codes import RateLimitError
 
-_MAX_CALLERS = 50_000  # Bounds memory to a few megabytes when addresses keep changing.
+_SLOTS = 1 << 18  # 2 MiB. A caller has two, so next to none shares both with a busy one.
+_ROUNDING_S = 1e-6
 
 
 class RateLimit:
-    """A token bucket for each caller, which holds a minute's worth and refills evenly."""
+    """A token bucket for each caller, which holds a minute's worth and refills evenly.
+
+    A bucket is kept as the time at which it is full again. Processes that are given the same
+    `folder` share theirs. They take no lock, which one could die holding, so a request that
+    coincides with another to the microsecond may go uncounted.
+    """
 
     def __init__(
-        self, per_minute: int, whose: str, clock: Callable[[], float] = time.monotonic
+        self,
+        per_minute: int,
+        whose: str,
+        clock: Callable[[], float] = time.monotonic,
+        folder: Path | None = None,
     ) -> None:
         self._per_minute, self._whose, self._clock = per_minute, whose, clock
-        self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
-        self._lock = threading.Lock()
+        if folder is None:
+            memory = mmap.mmap(-1, 8 * _SLOTS)
+        else:
+            with (folder / f"{whose}.rates").open("a+b") as file:
+                file.truncate(8 * _SLOTS)
+                memory = mmap.mmap(file.fileno(), 0)
+        self._full_at = memoryview(memory).cast("d")
 
     def spend(self, caller: str) -> None:
         """Count one request, or raise `RateLimitError`."""
-        with self._lock:
-            now = self._clock()
-            left, then = self._buckets.pop(caller, (self._per_minute, now))
-            left = min(self._per_minute, left + (now - then) * self._per_minute / 60)
-            self._buckets[caller] = (left - 1 if left >= 1 else left, now)
-            if len(self._buckets) > _MAX_CALLERS:
-                self._buckets.popitem(last=False)
-        if left < 1:
+        digest = int.from_bytes(blake2b(ascii(caller).encode(), digest_size=8).digest())
+        slots, now = (digest % _SLOTS, digest // _SLOTS % _SLOTS), self._clock()
+        full_at = max(now, min(self._full_at[slot] for slot in slots)) + 60 / self._per_minute
+        if full_at > now + 60 + _ROUNDING_S:
             raise RateLimitError(
                 f"This {self._whose} is past the limit of {self._per_minute:,} requests a minute. "
                 "Wait a moment and try again."
             )
+        for slot in slots:
+            self._full_at[slot] = max(self._full_at[slot], full_at)

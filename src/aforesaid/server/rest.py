@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any, Literal
 from urllib.parse import unquote
 
-from anyio import CapacityLimiter, to_thread
+from anyio import to_thread
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -33,9 +33,6 @@ from aforesaid.values.errors import AccessDeniedError, InvalidInputError, NotFou
 from aforesaid.values.filters import Filters
 from aforesaid.values.memory import UNSET
 
-_SLOW_THREADS = 8
-"""Slow calls queue for threads of their own, so that they never keep a recall waiting."""
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Identity:
@@ -58,13 +55,12 @@ def install(server: Server) -> None:
         paths.setdefault(PREFIX + operation.path, {})[operation.method] = operation
         if operation.takes:
             server.body_limits[PREFIX + operation.path] = server.config.limits.upload_bytes
-    slow = CapacityLimiter(_SLOW_THREADS)
     for path, methods in paths.items():
-        server.add_route(path, _endpoint(server, methods, slow), *methods)
+        server.add_route(path, _endpoint(server, methods), *methods)
 
 
 def _endpoint(
-    server: Server, methods: dict[str, Operation], slow: CapacityLimiter
+    server: Server, methods: dict[str, Operation]
 ) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         operation = methods["GET" if request.method == "HEAD" else request.method]
@@ -72,7 +68,11 @@ def _endpoint(
         access.require(*operation.needs)
         body = await request.body() if operation.has_json_body else b""
         answer = partial(_answer, server, operation, access, request, body)
-        return await to_thread.run_sync(answer, limiter=slow if operation.is_slow else None)
+        if not (operation.is_slow or "write" in operation.needs):
+            return await to_thread.run_sync(answer)
+        kind = "upload" if operation.takes else "slow" if operation.is_slow else "write"
+        async with server.turn(access, kind):
+            return await to_thread.run_sync(answer)
 
     return endpoint
 

@@ -32,7 +32,12 @@ def keyed_router(server: Server, surface: str, tag: str) -> APIRouter:
                 request.state.access.require(*rights)
                 if request.url.query and not self.dependant.query_params:
                     raise InvalidInputError("This route takes no query string.")
-                return await handler(request)
+                # MemoryRouter's `ingest` checks its right itself, and answers "accepted".
+                if "write" not in rights and self.status_code != 202:
+                    return await handler(request)
+                await request.body()
+                async with server.turn(request.state.access, "write"):
+                    return await handler(request)
 
             return admitting
 

@@ -6,29 +6,35 @@ import queue
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from operator import call
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+from aforesaid.api.deadline import Attempt
 from aforesaid.api.runtime import Runtime
 from aforesaid.api.vault import Vault
 from aforesaid.embed import Embedder, Embedders
 from aforesaid.engine import background
 from aforesaid.engine.core import Core
+from aforesaid.engine.index import indexing, models
 from aforesaid.home import failures
 from aforesaid.home.settings import Settings
 from aforesaid.home.spool import Spool
 from aforesaid.server.catalogue import DEFAULT_VAULT, Catalogue
 from aforesaid.server.config import Config
+from aforesaid.server.load import Load
+from aforesaid.store.memories import by_id
 from aforesaid.values import checks
 from aforesaid.values.errors import UnavailableError
+from aforesaid.values.memory import Memory, Recall
 
 _ROUND_EVERY_S = 3600  # Retention is counted in days, so hourly is soon enough.
 _PATIENCE_S = 20
 """A step that takes longer at shutdown is abandoned, and done again as after a crash."""
+_CLOSE_WAIT_S = 1  # Outlasts a step of embedding, so that few vaults are closing at a time.
 _NO_MODEL = "The embedding model is out of reach. The server's log says why."
 
 _Close: TypeAlias = Callable[[], object]
@@ -38,6 +44,26 @@ log = logging.getLogger("aforesaid.server")
 
 class ServedVault(Vault):
     """A vault that this server opened, and in whose database it keeps tables of its own."""
+
+    def __init__(self, runtime: Runtime, in_turn: Callable[[Callable[[], Recall]], Recall]) -> None:
+        super().__init__(runtime)
+        self._in_turn = in_turn
+
+    def recall(self, *arguments: Any, **options: Any) -> Recall:
+        """As `Vault.recall`, unless the server is overloaded."""
+        return self._in_turn(partial(super().recall, *arguments, **options))
+
+    def embed(self, memories: Sequence[Memory]) -> None:
+        """Embed one user's new memories now, if the model is at hand. Else the background will."""
+        core = self._core
+        with core.database.read() as tx:
+            scope = core.whole_partition(tx, memories[0].user)
+            seqs = [row.seq for row in by_id(tx, scope, [memory.id for memory in memories])]
+            model = models.read(tx, core.settings).wanted
+        with suppress(UnavailableError):
+            with core.embedders.using(model, wait=False):
+                pass
+            indexing.embed_pending(core, partition=scope.partition, seqs=seqs)
 
     @property
     def core(self) -> Core:
@@ -74,6 +100,7 @@ class Vaults:
     def __init__(self, catalogue: Catalogue, config: Config) -> None:
         self._catalogue, self._config = catalogue, config
         self._settings = config.settings
+        self.load = Load(config.settings.recall_timeout_s)
         self._open: OrderedDict[str, ServedVault] = OrderedDict()
         self._lock = threading.Lock()
         self._waiting: set[str] = set()
@@ -86,6 +113,11 @@ class Vaults:
     def __len__(self) -> int:
         return len(self._open)
 
+    def names(self) -> list[str]:
+        """The vaults that are open, in order of name."""
+        with self._lock:
+            return sorted(self._open)
+
     def start(self) -> None:
         """Begin the upkeep of closed vaults."""
         self._maintainer.start()
@@ -96,7 +128,8 @@ class Vaults:
             if name in self._open:
                 self._open.move_to_end(name)
                 return self._open[name]
-        opened = ServedVault(self._runtime(name, self._settings, partial(self._let_go, name)))
+        when_dropped, in_turn = partial(self._let_go, name), partial(self.load.recall, name)
+        opened = ServedVault(self._runtime(name, self._settings, when_dropped), in_turn)
         with self._lock:
             vault = self._open.setdefault(name, opened)
             crowded = len(self._open) > self._config.limits.open_vaults
@@ -138,8 +171,9 @@ class Vaults:
 
         try:
             loop = asyncio.get_running_loop()
-        except RuntimeError:
-            hand_over()
+        except RuntimeError:  # A vault that is locked must not hold up the request that evicted it.
+            with suppress(RuntimeError):  # The interpreter is ending, and closes it itself.
+                Attempt(hand_over, None, _CLOSE_WAIT_S, lambda _: None).run()
         else:  # Closing waits for a step of work, and every open stream would wait with the loop.
             loop.call_soon(loop.run_in_executor, None, hand_over)
 

@@ -7,6 +7,8 @@ from typing import Literal, TypeAlias
 from aforesaid.store.database import Row, Transaction
 from aforesaid.values.moments import from_micros, to_micros
 
+SURFACE = "keys"
+"""What marks the audit entries about keys. It is their `user_tag` too, since they are nobody's."""
 Rights: TypeAlias = Literal["read", "write", "full", "admin"]
 
 _SELECT = """SELECT id, vault_name, name, rights, user_id, author, created_at, expires_at,

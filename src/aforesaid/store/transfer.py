@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from hashlib import blake2b
 
-from aforesaid.store import audit, memories, partitions, properties
+from aforesaid.store import audit, keys, memories, partitions, properties
 from aforesaid.store.database import Database, Row, Transaction
+from aforesaid.values import checks
 from aforesaid.values.errors import InvalidInputError, StorageError
 from aforesaid.values.identity import tag_of
 from aforesaid.values.passage import unpack
@@ -21,13 +22,16 @@ def _quietly(part: str, rows: int) -> None:
 def copy(source: Database, target: Database, *, progress: Progress = _quietly) -> dict[str, int]:
     """Copy a snapshot to a vault that was never used. Returns the rows in each table."""
     with source.read() as old, target.write() as new:
-        if memories.any_at_all(new) or audit.last_number(new):
+        of_keys = audit.newest(new, limit=checks.MAX_PAGE)  # Making a key is no use of a vault.
+        if memories.any_at_all(new) or any(entry.surface != keys.SURFACE for entry in of_keys):
             raise InvalidInputError(
                 f"{target.location} has been used already. Copy to a new vault, or join the two "
                 "with `aforesaid export` and `aforesaid import`."
             )
         salt = properties.get(new, "salt")
         counts = overwrite(old, new, progress)
+        for entry in reversed(of_keys):
+            audit.append(new, entry)
         if salt:  # The target has been opened, perhaps by a server that still runs.
             change_salt(new, salt)
         return counts

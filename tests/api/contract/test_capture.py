@@ -127,6 +127,20 @@ def test_the_same_words_in_another_project_are_kept(vault):
         assert vault.capture([user("Use port 80.")], session="s", project=project).added == 1
 
 
+@pytest.mark.parametrize("project", ["a", "b"])
+def test_the_same_ids_do_not_reach_another_authors_answer(vault, project):
+    def answer(text, author, project):
+        said = [user("Which port?"), assistant(text)]
+        vault.capture(said, session="s", turn="t", author=author, project=project)
+
+    answer("7101", "ann", "a")
+    for text in ("7202", "7202", "7303"):
+        answer(text, "bob", project)
+    answer("7404", None, "a")
+    answers = {(one.author, one.text, one.version) for one in vault.list(role="assistant")}
+    assert answers == {("ann", "7101", 1), ("bob", "7303", 2), (None, "7404", 1)}
+
+
 def test_a_branched_thread_adds_only_its_branch(vault):
     start = [user("hi"), assistant("hello")]
     vault.capture([*start, user("red"), assistant("ok")], session="s")

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from openai import AzureOpenAI
 
 from aforesaid.server.config import Upstream
 from aforesaid.server.proxy.routes import DIALECTS, OWN_PREFIXES
@@ -324,3 +325,39 @@ def test_a_provider_that_is_not_configured_or_not_there_is_named_as_the_cause(ow
     assert "--anthropic-upstream" in missing.json()["error"]
     assert down.status_code == httpx.codes.BAD_GATEWAY
     assert down.json()["error"] == "The model provider cannot be reached (ClientConnectorError)."
+
+
+@pytest.mark.parametrize("route", ["batch", "exports", "feedback", "summary"])
+def test_what_mem0s_client_asks_and_we_do_not_serve_reaches_no_provider(site, provider, route):
+    own = {"X-Provider-Key": "sk-own"}
+    assert site.post(f"/v1/{route}/", {"text": FACT}, headers=own).status_code == 404
+    assert not provider.seen
+
+
+def test_a_websocket_is_declined_so_that_codex_falls_back_at_once(site, provider):
+    with site.server.http(site.key) as http:
+        # Without `Connection: upgrade`, which the tests' own uvicorn would act on.
+        assert http.get("/v1/responses", headers={"Upgrade": "websocket"}).status_code == 426
+    assert not provider.seen
+
+
+@pytest.mark.parametrize(
+    ("base", "target", "header"),
+    [
+        ("/v1", "/v1/chat/completions", "authorization"),
+        ("/openai", "/openai/deployments/mock/chat/completions?api-version=2024-10-21", "api-key"),
+    ],
+)
+def test_azures_client_gets_memory_from_either_kind_of_provider(
+    own_site, provider, base, target, header
+):
+    upstreams = {"openai": Upstream(url=provider.url + base, key="theirs")}
+    with own_site(embedding="off", upstreams=upstreams) as site:
+        for address in ({"azure_endpoint": site.url}, {"base_url": f"{site.url}/v1"}):
+            with AzureOpenAI(api_key=site.key, api_version="2024-10-21", **address) as client:
+                client.chat.completions.create(model="mock", messages=HELLO["messages"])
+                assert provider.last.target == target
+                assert provider.last.headers[header].endswith("theirs")
+                assert site.key not in str(provider.last.headers)
+                client.models.list()
+        assert site.said().count(("user", "hello")) == 2

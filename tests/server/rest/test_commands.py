@@ -29,8 +29,8 @@ def run(*arguments, **environment):
 
 
 @contextmanager
-def serving(log):
-    command = [sys.executable, "-m", "aforesaid", "serve", "--port", "0"]
+def serving(log, *options, launch=("-m", "aforesaid")):
+    command = [sys.executable, *launch, "serve", "--port", "0", *options]
     with log.open("w") as file, subprocess.Popen(command, stderr=file) as process:
         try:
             wait_until(lambda: "listening" in log.read_text() or process.poll() is not None)
@@ -82,6 +82,81 @@ def test_a_signal_lets_the_request_in_hand_finish(tmp_path):
             assert connection.getresponse().status == 200
         assert process.wait(120) == 0
     assert entries(tmp_path / "log")[-1]["event"] == "stopped"
+
+
+LIMITED = """
+import resource
+from aforesaid.cli import main
+from aforesaid.server import process
+resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+process._KEEP_ALIVE_S = 2
+main()
+"""
+
+
+def test_few_open_files_serve_many_vaults_and_silent_connections_are_closed(tmp_path):
+    keys = [run("key", "create", "--vault", f"v{n}").stdout.strip() for n in range(24)]
+    with serving(tmp_path / "log", launch=("-c", LIMITED)) as (_, url):
+        for key in keys:
+            answer = httpx.get(f"{url}/api/v1/count", headers={"X-Memory-Key": key}, timeout=120)
+            assert answer.json() == {"count": 0}
+        for sent in (b"", b"GET /health HTT"):
+            with socket.create_connection(("127.0.0.1", httpx.URL(url).port), 60) as silent:
+                silent.sendall(sent)
+                assert silent.recv(100) == b""
+
+
+def test_workers_share_rates_metrics_and_sign_ins_and_are_replaced(tmp_path):
+    key, limited, watcher = (run("key", "create").stdout.strip() for _ in range(3))
+    log = tmp_path / "log"
+
+    def started(count):
+        wait_until(lambda: log.read_text().count('"listening"') == count)
+        return [entry["pid"] for entry in entries(log) if "pid" in entry]
+
+    def only(worker, method, path, key, **options):
+        """A request that this worker must take, since the other is stopped."""
+        (other,) = set(workers) - {worker}
+        os.kill(other, signal.SIGSTOP)
+        try:
+            headers = {"X-Memory-Key": key} if key else {}
+            return httpx.request(method, url + path, headers=headers, timeout=120, **options)
+        finally:
+            os.kill(other, signal.SIGCONT)
+
+    with serving(log, "--workers", "2", "--rate-limit", "4") as (process, url):
+        first, second = workers = started(2)
+        assert only(first, "POST", "/api/v1/notes", key, json={"text": "Port 7101"}).is_success
+        for worker in workers:
+            only(worker, "POST", "/api/v1/recall", key, json={"prompt": "ok"}).raise_for_status()
+        statuses = [only(one, "GET", "/api/v1/count", limited).status_code for one in workers * 3]
+        assert 429 in statuses
+        signed_in = only(first, "POST", "/ui/sign-in", None, data={"key": watcher})
+        assert (
+            "Port 7101" in only(second, "GET", "/ui/", None, cookies=dict(signed_in.cookies)).text
+        )
+
+        os.kill(first, signal.SIGKILL)
+        workers = [second, started(3)[-1]]
+        metrics = only(second, "GET", "/metrics", key).text
+        assert 'aforesaid_recalls_total{outcome="none"} 2.0' in metrics
+        assert "aforesaid_open_vaults 1.0\n" in metrics
+        assert "aforesaid_embedding_backlog 1.0\n" in metrics
+        process.terminate()
+        assert process.wait(120) == 0
+        assert not accepts(httpx.URL(url).port)
+
+
+def test_the_audit_log_tells_who_created_and_revoked_a_key(tmp_path):
+    run("key", "revoke", run("key", "create").stdout.strip())
+    (key,) = json.loads(run("key", "list", "--json").stdout)
+    with aforesaid.open() as vault:
+        assert [entry.actor for entry in vault.admin.log()] == [
+            f"the operator {change} key {key['id']}" for change in ("revoked", "created")
+        ]
+    with aforesaid.open(tmp_path / "old.db") as old:
+        old.remember("A vault with keys is still new enough to copy into.")
+    assert run("copy", str(tmp_path / "old.db"), str(tmp_path / "home/vault.db")).exit_code == 0
 
 
 def accepts(port):

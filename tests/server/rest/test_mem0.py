@@ -37,6 +37,27 @@ def test_a_fact_is_found_by_its_meaning_in_another_run(mem0, full_server, name):
     assert 0 < best["score"] <= 1
 
 
+def test_a_fact_is_found_by_its_meaning_straight_after_it_is_added(mem0, full_server, name):
+    client = mem0.MemoryClient(api_key=full_server.key(name), host=full_server.url)
+    client.add("Load the model.", user_id="bob")
+    full_server.settle(name)
+    full_server.vault(name)._runtime.worker.stop()
+    client.add("I'm a vegetarian and allergic to nuts.", user_id="ann")
+    assert client.search("What are my dietary restrictions?", filters={"user_id": "ann"})["results"]
+
+
+@pytest.mark.parametrize("entity", ["agent_id", "run_id", "app_id"])
+def test_an_agent_run_or_app_is_deleted_for_every_user(mem0, server, name, client, entity):
+    for user in ("ann", "bob"):
+        client.add("Goes.", user_id=user, **{entity: "a"})
+        client.add("Stays.", user_id=user, **{entity: "b"})
+    bound = mem0.MemoryClient(api_key=server.key(name, user="ann"), host=server.url)
+    bound.delete_users(**{entity: "b"})
+    client.delete_users(**{entity: "a"})
+    left = [texts(client.get_all(filters={"user_id": user})) for user in ("ann", "bob")]
+    assert left == [[], ["Stays."]]
+
+
 def test_a_wrong_key_fails_in_the_constructor(mem0, server):
     with pytest.raises(ValueError, match="401"):
         mem0.MemoryClient(api_key="mk_0", host=server.url)

@@ -19,7 +19,7 @@ _UNIQUE_ID_CHARS = 26  # As a ULID or a UUID. Shorter turn ids are often only co
 
 
 def as_held(
-    core: Core, tx: Transaction, scope: Scope, thread: int, drafts: Sequence[Draft]
+    core: Core, tx: Transaction, scope: Scope, thread: int, drafts: Sequence[Draft], author: str | None
 ) -> tuple[list[Draft], list[Stored]]:
     """The drafts under the marks that the session knows them by, and the rows that they mended.
 
@@ -50,7 +50,8 @@ def as_held(
         rows = memories.by_seq(tx, scope, near) if near else []
         if row := next((row for row in rows if _are_alike(row.memory.text, draft.text)), None):
             strays.remove(near[row.seq])
-            if row.memory.version == 1 and len(draft.text) > len(row.memory.text):
+            is_own = row.memory.author == author
+            if is_own and row.memory.version == 1 and len(draft.text) > len(row.memory.text):
                 row = replace(row, mark=draft.mark)
                 mended.append(changes.revise(core, tx, row, "edited", text=draft.text))
             known[at] = replace(draft, mark=row.mark)

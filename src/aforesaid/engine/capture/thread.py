@@ -45,7 +45,8 @@ class ThreadWriter:
     def write(self, drafts: Sequence[Draft]) -> None:
         """Store what is new, in order. New rows are not yet indexed."""
         core, tx, scope, thread = self._core, self._tx, self._scope, self._thread
-        drafts, mended = rereading.as_held(core, tx, scope, thread, self._numbered(drafts))
+        drafts, author = self._numbered(drafts), self._template.author
+        drafts, mended = rereading.as_held(core, tx, scope, thread, drafts, author)
         self.updated += mended
         copies = rereading.copies(core, tx, scope, thread, self._template.source, drafts)
         ids, repeats = self._identify(drafts)
@@ -209,6 +210,8 @@ class ThreadWriter:
         known = {
             mark_of(draft.role, v.text) for v in versions.history(self._tx, row.seq, row.memory)
         }
+        if draft.mark not in known and row.memory.author != self._template.author:
+            return self._answer_apart(draft)
         if draft.mark in known or self._precedes(draft.said_at, to_micros(row.memory.said_at)):
             return self._skip("duplicate")
         row = replace(row, mark=draft.mark)
@@ -218,6 +221,16 @@ class ThreadWriter:
         )
         self.updated.append(revised)
         return None
+
+    def _answer_apart(self, draft: Draft) -> None:
+        """Store an answer beside another author's, in a range of ordinals of this author's own."""
+        ranges = draft.ordinal // (2 * _MID_TURN) + hash63(self._template.author)
+        ordinal = draft.ordinal % _MID_TURN + 2 * _MID_TURN * (1 + ranges % _PROJECT_RANGES)
+        id = turn_id(self._thread, draft.turn or "", draft.role, ordinal)
+        if threads.buried(self._tx, [id]):
+            return self._skip("erased")
+        self._turns[draft.turn] += threads.slots_with_ids(self._tx, self._thread, [id])
+        return self._answer(replace(draft, ordinal=ordinal), id)
 
     def _request(self, draft: Draft, turn: str, times_sent: int) -> None:
         """Store a message that is known by its words, since a turn may have any number of them."""

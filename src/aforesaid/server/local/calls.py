@@ -16,7 +16,7 @@ from aforesaid.home.projects import Project
 from aforesaid.home.settings import Settings
 from aforesaid.home.spool import Entry, Spool
 from aforesaid.values import locations
-from aforesaid.values.errors import AforesaidError, InvalidInputError, UnavailableError
+from aforesaid.values.errors import AccessDeniedError, AforesaidError, InvalidInputError, UnavailableError
 
 _RECALL_SHARE = 0.6  # Leaves time to store the prompt afterwards.
 _CAPTURE_SHARE = 0.7  # Both count from the start of the call. The hook hangs up at 0.8.
@@ -87,10 +87,11 @@ class _Lane:
         self._draining: Future[bool] | None = None
         self._adopted: set[tuple[str | None, Project]] = set()
         self._retry_at = 0.0
+        self._is_refused = False
 
     def recall(self, call: Call, *, due: float) -> str:
         """The call's block, or "" if it cannot be had in time."""
-        if self._is_distant and self._is_resting():
+        if self._is_distant and self._is_resting() and not self._is_refused:
             return ""
 
         def report(error: Exception) -> None:
@@ -154,10 +155,12 @@ class _Lane:
 
     def _fail(self, part: str, error: Exception) -> bool:
         failures.record(part, error)
-        self._rest()
+        self._rest(is_refused=isinstance(error, AccessDeniedError))
         return False
 
-    def _rest(self) -> None:
+    def _rest(self, *, is_refused: bool = False) -> None:
+        """Leave the vault alone for a while. A key that may not write may still recall."""
+        self._is_refused = is_refused
         self._retry_at = time.monotonic() + _RETRY_AFTER_S
 
     def _is_resting(self) -> bool:

@@ -11,6 +11,7 @@ from aforesaid.server.frame import Server
 from aforesaid.server.mem0 import filters, shapes
 from aforesaid.server.mem0.shapes import Account, Add, MemorySearch, Selection, Update
 from aforesaid.server.routing import Caller, keyed_router, needs
+from aforesaid.server.vaults import ServedVault
 from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError, NotFoundError
 from aforesaid.values.memory import Memory
@@ -75,6 +76,8 @@ def add(body: Add, caller: Caller, account: Attached) -> Json:
     for memory in captured.memories if expiry else ():
         for each in (memory, *caller.vault.list(cites=memory.id, user=memory.user)):
             caller.vault.edit(each.id, expires_at=expiry, user=memory.user)
+    if captured.memories and isinstance(caller.vault, ServedVault):
+        caller.vault.embed(captured.memories)  # Its clients search straight afterwards.
     results = [
         {"id": memory.id, "event": "ADD", "memory": memory.text, "data": {"memory": memory.text}}
         for memory in captured.memories
@@ -171,9 +174,9 @@ def delete_all(query: Annotated[shapes.Deletion, Query()], caller: Caller) -> Js
         raise InvalidInputError(
             "Say whose memories to delete: user_id, agent_id, app_id or run_id."
         )
-    erased = caller.vault.forget(**_scope(caller, *given))
+    erased = _forget(caller, *given)
     message = "Memories deleted successfully!"
-    return {"message": message, "event_id": str(uuid.uuid4()), "deleted": erased.count}
+    return {"message": message, "event_id": str(uuid.uuid4()), "deleted": erased}
 
 
 def users(caller: Caller, account: Attached) -> Json:
@@ -190,8 +193,20 @@ def delete_entity(
     type: Literal["user", "agent", "app", "run"], name: str, caller: Caller, account: Attached
 ) -> Json:
     """Erase for good all of one user, agent, app or run."""
-    caller.vault.forget(**_scope(caller, {f"{type}_id": name}))
+    _forget(caller, {f"{type}_id": name})
     return {"message": "Entity deleted successfully."}
+
+
+def _forget(caller: Access, *given: Mapping[str, Any] | None) -> int:
+    """An agent, app or run spans users, so where none is named it is erased from all of them."""
+    scope, vault = _scope(caller, *given), caller.vault
+    if scope["user"] is not None:
+        return vault.forget(**scope).count
+    has_owner = not vault.admin.policy().require_user
+    scopes: list[Json] = [
+        scope | {"user": one.name} for one in vault.admin.users() if one.name or has_owner
+    ]
+    return sum(vault.forget(**one).count for one in scopes if vault.count(state="any", **one))
 
 
 def _scope(caller: Access, *given: Mapping[str, Any] | None) -> Json:

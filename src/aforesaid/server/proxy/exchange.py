@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from aforesaid.api.deadline import Attempt, LateError
 from aforesaid.home import failures
+from aforesaid.server.load import OVERLOADED
 from aforesaid.server.proxy.controls import Controls
 from aforesaid.server.proxy.conversation import Conversation, Thought
 from aforesaid.server.proxy.dialect import Json, Reply
@@ -91,6 +92,9 @@ class Exchange:
         recall = await self._attempt("recall", self._ask, timeout_s)
         if recall is None:
             return None
+        if recall.gate == OVERLOADED:
+            self._outcome = "shed"
+            return None
         opened = self._replay.opened(self._history, recall.text)
 
         def keep() -> bool:
@@ -167,5 +171,4 @@ class Exchange:
             failures.record(f"{SOURCE} {step}", error)
 
         attempt: Attempt[_Result | None] = Attempt(work, None, timeout_s, report)
-        workers = self._workers
-        return await attempt.arun(workers.run_in_turn if step == "recall" else workers.run)
+        return await attempt.arun(partial(self._workers.run, stores=step == "capture"))

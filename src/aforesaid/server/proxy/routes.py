@@ -4,6 +4,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
+from weakref import WeakValueDictionary
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -24,6 +25,7 @@ from aforesaid.server.proxy.relay import Call, MemoryRelay, Relay
 from aforesaid.server.proxy.responses import Responses
 from aforesaid.server.proxy.upstream import Target, open_session, our_key
 from aforesaid.server.proxy.workers import Workers
+from aforesaid.server.responses import refusal
 from aforesaid.server.vaults import ServedVault
 from aforesaid.values.errors import NotFoundError
 
@@ -32,9 +34,22 @@ DIALECTS: dict[str, Dialect] = {
     "/v1/responses": Responses(),
     "/v1/messages": Messages(),
 }
-OWN_PREFIXES = ("memory", "memories", "keys", "ping", "entities", "event")
-"""What follows `/v1/` in the server's own routes. A slip there must not go to a provider."""
-_LARGE_BODIES = (*DIALECTS, "/v1/files", "/v1/uploads", "/v1/audio", "/v1/images")
+OWN_PREFIXES = (
+    *("memory", "memories", "keys", "ping", "entities", "event", "events"),
+    *("batch", "exports", "feedback", "summary"),
+)
+"""What follows `/v1/` in our routes and mem0's, served or not. It must not go to a provider."""
+_AZURE_PREFIXES = ("/openai", "/openai/v1", "/openai/deployments/{name}", "/v1/deployments/{name}")
+"""What Azure's clients put in the place of `/v1`."""
+_LARGE_BODIES = (
+    *DIALECTS,
+    "/v1/files",
+    "/v1/uploads",
+    "/v1/audio",
+    "/v1/images",
+    "/v1/deployments/",
+    "/openai/",
+)
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
 
 
@@ -44,9 +59,12 @@ def install(server: Server) -> None:
     server.lifespans.append(proxy.running)
     server.body_limits.update(dict.fromkeys(_LARGE_BODIES, server.config.limits.proxy_body_bytes))
     for path, dialect in DIALECTS.items():
-        server.add_route(path, partial(proxy.converse, dialect), "POST")
-    if server.config.upstreams:
-        server.app.routes.append(_CatchAll("/v1/{path:path}", proxy.pass_through, methods=_METHODS))
+        for prefix in ("/v1", *_AZURE_PREFIXES * (dialect.provider == "openai")):
+            server.add_route(
+                prefix + path.removeprefix("/v1"), partial(proxy.converse, dialect), "POST"
+            )
+    for path in ("/v1/{path:path}", "/openai/{path:path}") if server.config.upstreams else ():
+        server.app.routes.append(_CatchAll(path, proxy.pass_through, methods=_METHODS))
 
 
 class _CatchAll(NamedRoute):
@@ -60,18 +78,20 @@ class _CatchAll(NamedRoute):
 class _Proxy:
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._workers = Workers()
+        self._workers: WeakValueDictionary[str, Workers] = WeakValueDictionary()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with open_session() as self._session:
             yield
-        await self._workers.close()
+        for workers in list(self._workers.values()):
+            await workers.close()
 
     async def converse(self, dialect: Dialect, request: Request) -> Response:
         query = controls.stripped_query(request.scope["query_string"].decode("latin-1"))
         access, call = await self._admit(request, dialect.provider, query)
-        read = await run_in_threadpool(self._read, request, dialect, call.content, access)
+        workers = self._workers.setdefault(access.key.vault, Workers())
+        read = await run_in_threadpool(self._read, request, dialect, call.content, access, workers)
         if read is None:
             return Relay(call, {"x-memory-recall": "unreadable"})
         body, exchange = read
@@ -79,6 +99,9 @@ class _Proxy:
         return MemoryRelay(call, exchange, dialect, body)
 
     async def pass_through(self, request: Request) -> Response:
+        if request.headers.get("upgrade", "").lower() == "websocket":
+            # On this status Codex falls back to HTTP at once, and on any other it tries again.
+            return refusal(426, "no_such_route", "The proxy serves no WebSocket. Use plain HTTP.")
         path = request.path_params["path"]
         is_anthropic = "anthropic-version" in request.headers or path.startswith("messages")
         query = request.scope["query_string"].decode("latin-1")
@@ -96,7 +119,7 @@ class _Proxy:
         return access, Call(self._session, target, await request.body(), began)
 
     def _read(
-        self, request: Request, dialect: Dialect, content: bytes, access: Access
+        self, request: Request, dialect: Dialect, content: bytes, access: Access, workers: Workers
     ) -> tuple[Json, Exchange] | None:
         """A request's body and its exchange; None if it is not JSON. A long one takes a while."""
         if (body := parse(content)) is None:
@@ -104,4 +127,4 @@ class _Proxy:
         asked = controls.read(request, dialect, body, access)
         conversation = Conversation(dialect, controls.stripped_body(dialect, body))
         assert isinstance(access.vault, ServedVault), "A local server has no proxy."
-        return body, Exchange(access.vault, conversation, asked, self._workers)
+        return body, Exchange(access.vault, conversation, asked, workers)

@@ -1,6 +1,7 @@
 """What goes to a provider and what comes back, apart from the bodies."""
 
 import io
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from urllib.parse import quote, unquote
@@ -20,6 +21,9 @@ from aforesaid.values.errors import AccessDeniedError, InvalidInputError
 
 _TIMEOUT = aiohttp.ClientTimeout(total=4 * 3600, connect=10)  # The client's own limit comes first.
 _MAX_HEADER_BYTES = 64 << 10  # aiohttp's own 8 KB would refuse a gateway's long cookies.
+_PATH = re.compile(
+    r".*?/(?:v1|openai)/(?P<whole>(?:v1/)?(?P<deployment>deployments/[^/]+/)?(?P<route>.*))"
+)
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key")
 _HOP_BY_HOP = frozenset(
     {"connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection"}
@@ -58,8 +62,9 @@ def open_session() -> aiohttp.ClientSession:
 
 def our_key(headers: Mapping[str, str]) -> str | None:
     """The key that is meant for us, where a provider's may stand beside it."""
-    if not headers.get("x-memory-key") and headers.get("x-api-key", "").startswith(KEY_PREFIX):
-        return headers["x-api-key"]
+    for name in () if headers.get("x-memory-key") else ("x-api-key", "api-key"):
+        if headers.get(name, "").startswith(KEY_PREFIX):
+            return headers[name]
     return presented_key(headers)
 
 
@@ -70,10 +75,8 @@ class Target:
         self, request: Request, provider: Provider, upstream: Upstream, query: str
     ) -> None:
         self._method = request.method
-        raw_path = request.scope["raw_path"].decode("latin-1").partition("/v1/")[2]
-        path = unquote(raw_path)
-        if not {".", "..", ""}.isdisjoint(path.replace("\\", "/").removesuffix("/").split("/")):
-            raise InvalidInputError("A path to a provider may hold no `.`, `..` or empty step.")
+        is_azure = URL(upstream.url).path.rstrip("/") == "/openai"
+        raw_path, path, query = _route(request, query, is_azure=is_azure)
         secret = (our_key(request.headers) or "").strip().partition(":")[0]
         query = "&".join(pair for pair in query.split("&") if secret not in unquote(pair))
         self._url = _url(provider, upstream.url, raw_path, query)
@@ -88,11 +91,8 @@ class Target:
             key = upstream.key
         if key and not _is_ours(key):
             self._headers = [pair for pair in self._headers if pair[0] not in _KEY_HEADERS]
-            self._headers.append(
-                ("x-api-key", key)
-                if provider == "anthropic"
-                else ("authorization", f"Bearer {key}")
-            )
+            name = "x-api-key" if provider == "anthropic" else "api-key" if is_azure else None
+            self._headers.append((name, key) if name else ("authorization", f"Bearer {key}"))
         if self._url.user is not None:  # A password in the provider's URL takes this header.
             self._headers = [pair for pair in self._headers if pair[0] != "authorization"]
         self._headers.append(("accept-encoding", "identity"))  # A compressor holds chunks back.
@@ -117,6 +117,22 @@ def returned_headers(response: aiohttp.ClientResponse) -> list[tuple[bytes, byte
         for name, value in _end_to_end(pairs, _NOT_RETURNED)
         if not name.startswith("access-control-")
     ]
+
+
+def _route(request: Request, query: str, *, is_azure: bool) -> tuple[str, str, str]:
+    """The path to send, the route that it stands for, and the query.
+
+    The deployment and version that Azure's clients add go on to Azure alone.
+    """
+    found = _PATH.fullmatch(request.scope["raw_path"].decode("latin-1"))
+    steps = unquote(found[0] if found else "").replace("\\", "/").removesuffix("/").split("/")[1:]
+    if found is None or not {".", "..", ""}.isdisjoint(steps):
+        raise InvalidInputError("A path to a provider may hold no `.`, `..` or empty step.")
+    if is_azure:
+        return found["whole"], unquote(found["route"]), query
+    if found["deployment"] or found[0].startswith("/openai"):
+        query = "&".join(pair for pair in query.split("&") if not pair.startswith("api-version="))
+    return found["route"], unquote(found["route"]), query
 
 
 def _url(provider: Provider, base: str, path: str, query: str) -> URL:

@@ -7,39 +7,26 @@ from typing import TypeVar
 
 import anyio
 
-_THREADS = 40  # As many as Starlette has for the other routes.
-_TURNS = 2
-"""Recalls at once. More finish no sooner, and take the interpreter's lock from open streams."""
-_TURN_S = 0.25
-"""Past this a recall is waiting for a database or a model, so the next need not wait for it."""
+_PROMPT_THREADS = 100  # More than may wait for a recall, so that the others are shed at once.
+_THREADS = 4  # For captures. More would only wait for the vault's lock.
 
 _Result = TypeVar("_Result")
 
 
 class Workers:
-    """Both methods raise `TimeoutError` when work is late, and wait even if the client has left."""
+    """One vault's threads, so that its lock holds up no other, and its captures no prompt."""
 
     def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(_THREADS, "proxy")
-        self._turns = anyio.Semaphore(_TURNS)
+        self._prompts = ThreadPoolExecutor(_PROMPT_THREADS, "proxy-prompt")
+        self._captures = ThreadPoolExecutor(_THREADS, "proxy-capture")
 
     async def close(self) -> None:
         """Wait for the work that was late."""
-        await asyncio.to_thread(self._pool.shutdown)
+        for pool in (self._prompts, self._captures):
+            await asyncio.to_thread(pool.shutdown)
 
-    async def run(self, work: Callable[[], _Result], timeout_s: float) -> _Result:
-        """Do work that must happen, however late."""
+    async def run(self, work: Callable[[], _Result], timeout_s: float, *, stores: bool) -> _Result:
+        """Raises `TimeoutError` when work is late. It is done all the same, client or no client."""
+        pool = self._captures if stores else self._prompts
         with anyio.fail_after(timeout_s, shield=True):
-            return await asyncio.shield(asyncio.wrap_future(self._pool.submit(work)))
-
-    async def run_in_turn(self, work: Callable[[], _Result], timeout_s: float) -> _Result:
-        """Do work that keeps a processor busy, unless its turn comes too late for it to finish."""
-        with anyio.fail_after(timeout_s, shield=True):
-            with anyio.fail_after(max(timeout_s - _TURN_S, timeout_s / 2)):
-                await self._turns.acquire()
-            try:
-                running = asyncio.wrap_future(self._pool.submit(work))
-                await asyncio.wait([running], timeout=_TURN_S)
-            finally:
-                self._turns.release()
-            return await running
+            return await asyncio.shield(asyncio.wrap_future(pool.submit(work)))
