@@ -89,7 +89,7 @@ def test_tools_are_offered_only_as_asked(vault, user, provider, driver):
     for tools in (False, "read"):
         driver(provider.url, vault, user=user, tools=tools).ask("hello")
     offered = [[tool["name"] for tool in seen.body.get("tools") or []] for seen in provider.seen]
-    assert offered == [[], ["search_memory", "fetch_memory", "list_memories"]]
+    assert offered == [[], ["search_memory", "fetch_memory", "list_memories", "get_profile"]]
 
 
 @each_driver

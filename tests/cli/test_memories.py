@@ -499,3 +499,13 @@ def test_why_recap_and_sessions_tell_what_was_done(vault):
     assert run("why queue.py") == snapshot()
     assert run("recap --since today") == snapshot()
     assert run("sessions --file queue.py") == snapshot()
+
+
+def test_the_profile_is_shown_and_its_rules_offered_for_the_instructions(vault, tmp_path):
+    said = ["I live in Turin.", "Never push to main.", "Always run the linter."]
+    vault.capture([{"role": "user", "content": text} for text in said], project="api")
+    (tmp_path / "AGENTS.md").write_text("- Don't push to `main`.\n")
+    shown = CliRunner().invoke(cli, ["profile", "--project", "api"]).stdout
+    assert all(text in shown for text in (*said, "preference by rule"))
+    offered = CliRunner().invoke(cli, ["profile", "--project", "api", "--markdown"]).stdout
+    assert offered == "- Always run the linter.\n"

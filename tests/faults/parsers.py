@@ -12,13 +12,14 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from aforesaid.engine.notes.preferences import standing_notes
+
 from aforesaid.agents import hosts
 from aforesaid.agents.hosts.editing import json_text
 from aforesaid.agents.hosts.payload import parse_payload
 from aforesaid.engine.capture.drafts import is_machine_written
 from aforesaid.engine.cleaning.text import clean
 from aforesaid.engine.index.periods import periods
-from aforesaid.engine.notes.preferences import standing_notes
 from aforesaid.engine.recall.query import understand
 from aforesaid.server.proxy.routes import DIALECTS
 from aforesaid.values.errors import InvalidInputError

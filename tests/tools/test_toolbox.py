@@ -138,7 +138,7 @@ def test_no_argument_widens_what_a_model_may_do(vault, call, name):
 
 def test_a_read_only_toolbox_neither_offers_nor_runs_writes(vault):
     box = Toolbox(vault, read_only=True)
-    assert [tool.name for tool in box.tools] == ["search", "fetch", "list_memories"]
+    assert [tool.name for tool in box.tools] == ["search", "fetch", "list_memories", "get_profile"]
     with pytest.raises(AccessDeniedError):
         box.call("add_memory", {"text": "Hello."})
 
@@ -228,3 +228,9 @@ def test_a_colleagues_identical_preference_is_no_duplicate(vault):
     for author in ("Ann", "Bob", None):
         Toolbox(vault, author=author).call("add_memory", {"text": "I prefer tabs."})
     assert vault.count() == 3
+
+
+def test_the_profile_is_that_of_the_toolboxs_user(vault):
+    vault.capture([{"role": "user", "content": "I'm allergic to sesame."}], user="ann")
+    assert texts(Toolbox(vault, user="ann").call("get_profile")) == ["I'm allergic to sesame."]
+    assert texts(Toolbox(vault, user="bob").call("get_profile", {"whole": True})) == []

@@ -115,6 +115,7 @@ class AsyncVault:
     search = _threaded(Vault.search)
     recall = _threaded(Vault.recall)
     recall_step = _threaded(Vault.recall_step)
+    profile = _threaded(Vault.profile)
     mark_compacted = _threaded(Vault.mark_compacted)
     get = _threaded(Vault.get)
     context = _threaded(Vault.context)

@@ -17,7 +17,7 @@ from aforesaid.engine import prompts, recall
 from aforesaid.engine.capture import turns
 from aforesaid.engine.lifecycle import changes, correct, erase, export, log, reload
 from aforesaid.engine.lifecycle.changes import Labels
-from aforesaid.engine.notes import writing
+from aforesaid.engine.notes import learning, profile, writing
 from aforesaid.engine.trace import finding, reminders, summaries
 from aforesaid.home.settings import Settings
 from aforesaid.store import memories, overviews, threads, versions
@@ -241,10 +241,14 @@ class Vault:
         opening: bool = False,
         horizon_turns: int | None = None,
         visible: Sequence[str] = (),
+        instructions: str = "",
         preview: bool = False,
         filters: Filters | None = None,
     ) -> Recall:
-        """The block for a prompt: pinned notes, then what bears on it, or nothing.
+        """The block for a prompt: pinned notes, the profile if it is due, and what bears on it.
+
+        A conversation is given the profile once. A prompt with no `session`, `visible` or `opening`
+        belongs to none, and gets the profile only if it asks for it.
 
         Args:
             prompt: What the user has just sent.
@@ -262,6 +266,8 @@ class Vault:
             horizon_turns: Leave out only what the last so many turns held. 0 suits a caller that
                 does not keep blocks.
             visible: The texts that the model sees, in place of the session's messages.
+            instructions: What the model is told anyway, such as a project's AGENTS.md. Lines of
+                the profile that it states are left out.
             preview: For a person to look at: audit it as a search, and do not count it as given.
             filters: Conditions that must all hold, as in `Filters`.
         """
@@ -283,6 +289,7 @@ class Vault:
             opening=opening,
             horizon_turns=horizon_turns,
             visible=checks.texts(visible, "visible"),
+            instructions=checks.text(instructions, "instructions"),
             preview=checks.switch(preview, "preview"),
         )
         return prompts.answer(core, scope, checked)
@@ -322,6 +329,28 @@ class Vault:
             branch=checks.label(branch or None, "branch"),
         )
         return reminders.answer(self._core, scope, call)
+
+    def profile(
+        self,
+        *,
+        budget_tokens: int = profile.BUDGET_TOKENS,
+        suggested: bool = False,
+        user: str | None = None,
+        project: str | None = None,
+    ) -> Recall:
+        """The lasting facts about a person and their standing rules, the most important first.
+
+        Each hit is a note: `edit` corrects it, `retire` removes it, and `review` settles it.
+
+        Args:
+            budget_tokens: The block's largest size; by default what a conversation is given.
+            suggested: Give the doubtful lines that wait for review, and are not applied, instead.
+            user: The end user to act for. None is the vault's owner.
+            project: Include this project's rules, and nothing of other projects.
+        """
+        budget = checks.number(budget_tokens, "budget_tokens", most=1_000_000)
+        suggested = checks.switch(suggested, "suggested")
+        return profile.show(self._core, user, project, budget, suggested=suggested)
 
     def mark_compacted(self, session: str, *, user: str | None = None) -> None:
         """Say that a session's model has lost its context, so that recall offers it all again.
@@ -540,7 +569,10 @@ class Vault:
         """
         given = {"text": text, "because": because, "metadata": metadata}
         edit = partial(correct.edit, given=given | {"pinned": pinned, "expires_at": expires_at})
-        return correct.apply(self._core, id, user, project, edit)
+        edited = correct.apply(self._core, id, user, project, edit)
+        if text is not UNSET:
+            learning.read_again(self._core, edited)
+        return edited
 
     def record_outcome(
         self, id: str, text: str, *, user: str | None = None, project: str | None = None
@@ -580,7 +612,7 @@ class Vault:
         return correct.apply(self._core, id, user, project, correct.retire)
 
     def reinstate(self, id: str, *, user: str | None = None, project: str | None = None) -> Memory:
-        """Bring back a memory that was retired or superseded.
+        """Bring back a memory that was retired or superseded. It supersedes what took its place.
 
         Args:
             id: A memory's id, or its first six characters or more.
@@ -592,7 +624,7 @@ class Vault:
     def review(
         self, id: str, *, accept: bool, user: str | None = None, project: str | None = None
     ) -> Memory:
-        """Accept a model-written note, or retire it and bring back what it superseded.
+        """Accept a note that a model or a rule made, or retire it and restore what it replaced.
 
         Args:
             id: A memory's id, or its first six characters or more.

@@ -106,7 +106,7 @@ def writer(memory: Memory) -> str:
     if memory.kind == "document":
         return f"document {memory.key}"
     if memory.kind != "message":
-        return f"{memory.kind} by a model" if memory.origin == "model" else memory.kind
+        return memory.kind + {"model": " by a model", "machine": " by rule"}.get(memory.origin, "")
     return "machine" if memory.origin == "machine" else memory.speaker or memory.role or "user"
 
 
@@ -120,7 +120,7 @@ def _state(memory: Memory) -> list[str]:
     if memory.superseded_by:
         state.append(f"superseded by {memory.superseded_by[: len(memory.short_id)]}")
     elif memory.retired_at:
-        state.append("retired")
+        state.append("suggested" if memory.suggested else "retired")
     if memory.expires_at:
         state.append(f"expires {when(memory.expires_at)}")
     return state

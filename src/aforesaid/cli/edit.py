@@ -217,7 +217,7 @@ def retire(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
 @with_scope
 @with_existing_vault
 def reinstate(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
-    """Bring back a memory that was retired or superseded. What superseded it stays."""
+    """Bring back a memory that was retired or superseded. It supersedes what took its place."""
     memory = require(vault, id, scope)
     if not memory.retired_at:
         replaced = vault.list(superseded_by=memory.id, state="retired", user=scope["user"])
@@ -226,6 +226,8 @@ def reinstate(vault: Vault, id: str, as_json: bool, scope: Scope) -> None:
             advice = f"To bring back what it superseded: aforesaid reinstate {replaced[0].short_id}"
         raise InvalidInputError(f"{memory.short_id} is not retired. {advice}")
     _report(vault.reinstate(memory.id, **scope), as_json)
+    if memory.superseded_by and not as_json:
+        display.entry(require(vault, memory.superseded_by, scope | {"project": None}))
 
 
 @click.command()
@@ -248,7 +250,7 @@ def review(
     as_json: bool,
     scope: Scope,
 ) -> None:
-    """Go through the notes that models wrote, each with its sources.
+    """Go through suggestions and the notes that models or rules made, each with its sources.
 
     On a terminal this asks about each; elsewhere it lists them.
     """
@@ -256,7 +258,14 @@ def review(
     if verdicts:
         notes = [vault.review(id, accept=keep, **scope) for id, keep in verdicts.items()]
     else:
-        notes = vault.list(kind=NOTE_KINDS, origin="model", reviewed=False, limit=limit, **scope)
+        notes = [
+            hit.memory for hit in vault.profile(suggested=True, budget_tokens=100_000, **scope).hits
+        ]
+        for origin in ("model", "machine"):
+            notes += vault.list(
+                kind=NOTE_KINDS, origin=origin, reviewed=False, limit=limit, **scope
+            )
+        del notes[limit:]
     if as_json:
         output.print_json(notes)
     elif verdicts:

@@ -28,6 +28,7 @@ SECTIONS: dict[str, list[Entry]] = {
     "Memories": [
         Entry("remember", "edit:remember", "Store a note."),
         Entry("recall", "search:recall", "Print the block that an agent would be given."),
+        Entry("profile", "profile:profile", "Show what every conversation is told about you."),
         Entry("search", "search:search", "Find memories by meaning and by keyword."),
         Entry("list", "search:list_", "List memories, newest first."),
         Entry("show", "search:show", "Show one memory in full."),
@@ -57,7 +58,7 @@ SECTIONS: dict[str, list[Entry]] = {
     "Notes by a language model": [
         Entry("distill", "reflect:distill", "Draw notes from new messages."),
         Entry("reflect", "reflect:reflect", "Draw lessons and reflections from notes."),
-        Entry("review", "edit:review", "Accept or reject what models wrote."),
+        Entry("review", "edit:review", "Accept or reject the notes that models and rules made."),
         Entry("meter", "reflect:meter", "Show the model's use against its daily cap."),
     ],
     "Move and maintain": [

@@ -10,7 +10,7 @@ from functools import partial
 from aforesaid.engine.core import Core
 from aforesaid.engine.index import indexing, models
 from aforesaid.engine.lifecycle import erase, reindex
-from aforesaid.engine.notes import distill
+from aforesaid.engine.notes import distill, learning
 from aforesaid.store import leases, vectors
 from aforesaid.store.database import Transaction
 from aforesaid.values.errors import AforesaidError
@@ -42,6 +42,7 @@ def _embedding_is_due(core: Core, tx: Transaction) -> bool:
 JOBS = (
     Job("sweep", erase.sweep, erase.sweep_is_due),
     Job("reindex", reindex.step, reindex.is_due),
+    Job("profile", learning.step, learning.is_due),
     Job("embed", partial(indexing.embed_pending, limit=_EMBED_STEP), _embedding_is_due),
 )
 # A language model can take minutes, so this has a worker to itself, which nobody waits for.

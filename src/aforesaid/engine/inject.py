@@ -90,7 +90,11 @@ class Block:
 def _attribution(memory: Memory) -> str:
     if memory.kind != "message":
         sort = f"{memory.kind} {memory.key or ''}"
-        notes = [memory.author, "model-written" if memory.origin == "model" else None]
+        notes = [
+            memory.speaker,
+            memory.author,
+            "model-written" if memory.origin == "model" else None,
+        ]
     elif memory.origin == "machine":
         sort, notes = "automated message", [memory.speaker]
     else:

@@ -11,7 +11,7 @@ from aforesaid.engine.cleaning.text import clean
 from aforesaid.engine.core import Core
 from aforesaid.engine.inject import OPENING
 from aforesaid.engine.lifecycle import log
-from aforesaid.engine.notes import brief
+from aforesaid.engine.notes import brief, profile
 from aforesaid.engine.trace import marks
 from aforesaid.store import audit, memories, replay, threads
 from aforesaid.store.database import Transaction
@@ -39,6 +39,7 @@ class Prompt:
     opening: bool
     horizon_turns: int | None
     visible: Sequence[str]
+    instructions: str
     preview: bool
 
 
@@ -49,8 +50,12 @@ def answer(core: Core, scope: Scope, prompt: Prompt) -> Recall:
         result = Recall(text="", hits=[], tokens=0, gate="Shut: a program wrote this prompt.")
         return _audited(core, scope, prompt, result)
     thread = thread_of(scope.user, prompt.session)
+    is_asked = profile.is_asked_for(core, text)
     with core.database.read() as tx:
         request = _request(core, tx, scope, replace(prompt, text=text), thread)
+        if is_asked:
+            whole = profile.lines(core, tx, scope, prompt.project)
+            request = replace(request, asked_for=whole)
     result = recall.recall(core, scope, request)
     with core.database.read() as tx:
         result = marks.with_traces(tx, scope, result, prompt.branch, prompt.budget_tokens)
@@ -80,9 +85,14 @@ def _request(
     exclude = given if prompt.visible else given | {slot.id for slot in own}
 
     standing, left_off = brief.pinned(tx, scope), []
+    in_conversation = prompt.opening or prompt.session or prompt.visible
+    has_profile = earlier and given and prompt.horizon_turns is None
+    if in_conversation and core.settings.brief and not has_profile:
+        lines = profile.unwritten(
+            profile.lines(core, tx, scope, prompt.project), prompt.instructions
+        )
+        standing += profile.for_opening(scope, lines, exclude, prompt.visible)
     if prompt.opening and core.settings.brief:
-        if not earlier:
-            standing += brief.preferences(tx, scope)
         first = not earlier and threads.compaction(tx, thread) == (0, 0)
         if first or brief.asks_for_brief(prompt.text):
             here = core.scope(tx, scope.user, prompt.project, exact=True).projects

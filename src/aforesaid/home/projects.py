@@ -19,6 +19,8 @@ from pathlib import Path
 from aforesaid.home import paths, repositories, staging
 from aforesaid.home.repositories import Repository, resolved
 
+_INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "GEMINI.md")
+_MAX_INSTRUCTION_BYTES = 1 << 16  # Well above real files, and bounds what a prompt carries along.
 _Folder = str | os.PathLike[str]
 
 
@@ -51,6 +53,18 @@ class _Seen:
     def still_holds(self) -> bool:
         found = repositories.at(Path(self.folder))
         return bool(found and (found.name(), found.created_ns()) == (self.name, self.created_ns))
+
+
+def instructions(folder: _Folder) -> str:
+    """What agents are told by the files in a folder, and above it within its repository."""
+    here, texts = resolved(folder), []
+    chain = [here, *here.parents]
+    top = next((n for n, one in enumerate(chain) if os.path.exists(one / ".git")), 0)
+    for path in (one / name for one in chain[: top + 1] for name in _INSTRUCTION_FILES):
+        if os.path.isfile(path):
+            with suppress(OSError), path.open("rb") as file:
+                texts.append(file.read(_MAX_INSTRUCTION_BYTES).decode(errors="replace"))
+    return "\n".join(texts)
 
 
 def identify(

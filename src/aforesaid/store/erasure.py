@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from aforesaid.store import memories, replay, traces
+from aforesaid.store import memories, replay, traces, unread
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import past_retention
 from aforesaid.values.policy import Retention
@@ -28,6 +28,7 @@ def ids_of(tx: Transaction, seqs: Collection[int]) -> list[str]:
 def delete(tx: Transaction, seqs: Collection[int], ids: Collection[str]) -> None:
     """Delete memories with their versions, links and traces. What they superseded stays retired."""
     traces.erase(tx, seqs)
+    unread.remove(tx, seqs)
     memories.unlink(tx, seqs)
     drop_copies(tx, ids)
     tx.run("DELETE FROM versions WHERE vault = :vault AND seq IN :seqs", seqs=seqs)

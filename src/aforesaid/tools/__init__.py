@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from aforesaid.tools.instructions import INSTRUCTIONS, READING_INSTRUCTIONS
-from aforesaid.tools.reading import Fetch, ListMemories, Search
+from aforesaid.tools.reading import Fetch, GetProfile, ListMemories, Search
 from aforesaid.tools.tool import Reach, Reply, Tool
 from aforesaid.tools.work import Recap, Sessions, Why
 from aforesaid.tools.writing import (
@@ -29,6 +29,7 @@ TOOLS: Mapping[str, type[Tool]] = {
         Search,
         Fetch,
         ListMemories,
+        GetProfile,
         AddMemory,
         UpdateMemory,
         SupersedeMemory,

@@ -1,7 +1,8 @@
 """What a model is told about when to use its memory."""
 
 READING_INSTRUCTIONS = """\
-You have a persistent memory of this user's earlier conversations, in this and other tools.
+You have a persistent memory of this user's earlier conversations, in this and other tools. \
+Get their profile once, as a conversation starts.
 
 Search it before you answer when the user refers to earlier work ("as we decided", "my usual"), \
 when their preferences or circumstances would change your answer, and before you ask for what \

@@ -6,6 +6,8 @@ from typing import Literal
 from pydantic import AliasChoices, Field
 from pydantic.json_schema import SkipJsonSchema
 
+from aforesaid.engine.inject import BYTES_PER_TOKEN
+from aforesaid.engine.notes.profile import BUDGET_TOKENS
 from aforesaid.tools.entries import citation, details, entry
 from aforesaid.tools.tool import Id, Reach, Reply, Tool
 from aforesaid.values.filters import Filters
@@ -61,6 +63,23 @@ class Fetch(Tool):
             sides = {"before": near[:place][-_MAX_CITED:], "after": near[place + 1 :]}
             reply |= {side: [entry(one) for one in them] for side, them in sides.items() if them}
         return reply
+
+
+class GetProfile(Tool):
+    """Get the lasting facts about the user, and their standing rules, the most important first.
+
+    Call it once as a conversation starts, unless a <memory_context> block has given them.
+    """
+
+    name = "get_profile"
+    title = "Get the user's profile"
+
+    whole: bool = Field(False, description="All of it, as when asked what you know of the user.")
+
+    def run(self, reach: Reach) -> Reply:
+        budget = _PAGE_CHARS // BYTES_PER_TOKEN if self.whole else BUDGET_TOKENS
+        found = reach.vault.profile(budget_tokens=budget, user=reach.user, project=reach.project)
+        return {"results": [entry(hit.memory) for hit in found.hits]}
 
 
 class ListMemories(Tool):

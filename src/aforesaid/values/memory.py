@@ -1,6 +1,6 @@
 """The record that a vault holds, and the values that describe it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import Enum
 from typing import Any, Literal, TypeAlias, get_args
@@ -16,6 +16,9 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 
 SHORT_ID_LENGTH = 8  # 40 bits: few tokens in a block, and seldom ambiguous.
+
+# The metadata that the vault sets itself. The first two are on notes, the third on messages.
+TOPIC, OVERRIDES, WITHDRAWN = "aforesaid_topic", "aforesaid_overrides", "aforesaid_withdrawn"
 
 
 class Unset(Enum):
@@ -58,7 +61,7 @@ class Memory:
     cites: tuple[str, ...] = ()
     """The ids of the memories that this note came from."""
     reviewed: bool = False
-    """Whether a person has accepted or rejected this model-written note."""
+    """Whether a person has accepted or rejected this note, which a model or a rule made."""
 
     key: str | None = None
     """The path or key of a document."""
@@ -73,6 +76,29 @@ class Memory:
     def short_id(self) -> str:
         """The start of the id, which is accepted wherever an id is."""
         return self.id[:SHORT_ID_LENGTH]
+
+    @property
+    def suggested(self) -> bool:
+        """Whether it is a doubtful line for the profile, which is retired until it is accepted."""
+        return (
+            self.origin == "machine" and bool(self.cites and self.retired_at) and self.version == 1
+        )
+
+    @property
+    def withdrawn(self) -> list[str]:
+        """The sentences of a message that were taken back by correcting their notes."""
+        found = self.metadata.get(WITHDRAWN)
+        return [str(one) for one in found if one] if isinstance(found, list) else []
+
+
+def without_withdrawn(memory: Memory) -> Memory:
+    """A memory as it may be quoted; itself if nothing of it was taken back."""
+    for sentence in memory.withdrawn:
+        metadata = {name: value for name, value in memory.metadata.items() if name != WITHDRAWN}
+        memory = replace(
+            memory, text=memory.text.replace(sentence, "[withdrawn]"), metadata=metadata
+        )
+    return memory
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

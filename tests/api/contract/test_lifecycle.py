@@ -48,7 +48,7 @@ def test_the_newer_value_leads_and_superseding_hides_the_older(vault):
     assert texts(vault.list(state="retired", superseded_by=june.id)) == [march.text]
 
     vault.reinstate(march.id)
-    assert vault.count() == 2
+    assert texts(vault.search(TTL)) == [march.text]
     assert [v.change for v in vault.history(march.id)] == ["created", "superseded", "reinstated"]
 
 

@@ -93,10 +93,10 @@ def test_the_brief_comes_once(vault):
 def test_a_personal_preference_follows_its_person_and_a_project_rule_stays(vault):
     said = [user("I always use pnpm."), user("From now on, in this repo, use four spaces.")]
     messages = vault.capture(said, session="s", project="old").memories
-    vault.capture([user("I always use pnpm.")], session="again", project="old")
+    (again,) = vault.capture([user("I always use pnpm.")], session="again", project="old").memories
     notes = vault.list(kind="preference", oldest_first=True)
     assert [(note.project, note.cites) for note in notes] == [
-        (None, (messages[0].id,)),
+        (None, (messages[0].id, again.id)),
         ("old", (messages[1].id,)),
     ]
     block = ask(vault, "Scaffold a web app", session="new", project="new", opening=True)

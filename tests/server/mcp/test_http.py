@@ -103,6 +103,11 @@ def test_what_a_model_is_told_of_the_tools(server, url):
                 ["kind", "since", "until", "limit", "offset"],
                 ["read_only_hint", "idempotent_hint"],
             ],
+            "get_profile": [
+                "Get the lasting facts about the user, and their standing rules, the most important first. Call it once as a conversation starts, unless a <memory_context> block has given them.",
+                ["whole"],
+                ["read_only_hint", "idempotent_hint"],
+            ],
             "add_memory": [
                 "Save a note for later conversations: a preference, a lasting fact, a decision or a lesson. If it replaces something that is already in memory, supersede that instead.",
                 ["text", "kind", "because", "all_projects"],
@@ -127,19 +132,23 @@ def test_what_a_model_is_told_of_the_tools(server, url):
                 "Take one memory out of search and recall, when it is wrong or the user asks you to forget it. This retires it but does not erase it. Only the user can bring it back or erase it for good.",
                 ["id"],
                 ["destructive_hint", "idempotent_hint"],
-            ], "why": [
-    "List the earlier turns that edited a file, newest first, each with its request and reason.",
-    ["path", "limit"],
-    ["read_only_hint", "idempotent_hint"],
-], "recap": [
-    "List what was worked on in a period, oldest first, as for a stand-up or a report.",
-    ["since", "until"],
-    ["read_only_hint", "idempotent_hint"],
-], "sessions": [
-    "List earlier sessions, latest first, each with its title, branch and command to resume it.",
-    ["limit"],
-    ["read_only_hint", "idempotent_hint"],
-]}
+            ],
+            "why": [
+                "List the earlier turns that edited a file, newest first, each with its request and reason.",
+                ["path", "limit"],
+                ["read_only_hint", "idempotent_hint"],
+            ],
+            "recap": [
+                "List what was worked on in a period, oldest first, as for a stand-up or a report.",
+                ["since", "until"],
+                ["read_only_hint", "idempotent_hint"],
+            ],
+            "sessions": [
+                "List earlier sessions, latest first, each with its title, branch and command to resume it.",
+                ["limit"],
+                ["read_only_hint", "idempotent_hint"],
+            ],
+        }
     )
 
 

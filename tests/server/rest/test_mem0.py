@@ -58,6 +58,15 @@ def test_an_agent_run_or_app_is_deleted_for_every_user(mem0, server, name, clien
     assert left == [[], ["Stays."]]
 
 
+def test_the_profile_is_the_users_own(client):
+    client.add("I live in Turin. I prefer trains to planes.", user_id="ann")
+    answer = client.get_profile("ann")
+    assert (answer["status"], answer["entity_id"]) == ("succeeded", "ann")
+    expected = {"facts": ["I live in Turin."], "preferences": ["I prefer trains to planes."]}
+    assert answer["profile"] == expected
+    assert client.get_profile("bob")["status"] == "insufficient_data"
+
+
 def test_a_wrong_key_fails_in_the_constructor(mem0, server):
     with pytest.raises(ValueError, match="401"):
         mem0.MemoryClient(api_key="mk_0", host=server.url)

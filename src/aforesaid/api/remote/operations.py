@@ -109,6 +109,7 @@ OPERATIONS = (
     Operation("search", "POST", "/search", READ),
     Operation("recall", "POST", "/recall", READ),
     Operation("recall_step", "POST", "/recall/step", READ),
+    Operation("profile", "GET", "/profile", READ),
     Operation("list", "GET", "/memories", READ),
     Operation("count", "GET", "/count", READ),
     Operation("get", "GET", "/memories/{id}", READ),

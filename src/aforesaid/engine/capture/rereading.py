@@ -19,7 +19,12 @@ _UNIQUE_ID_CHARS = 26  # As a ULID or a UUID. Shorter turn ids are often only co
 
 
 def as_held(
-    core: Core, tx: Transaction, scope: Scope, thread: int, drafts: Sequence[Draft], author: str | None
+    core: Core,
+    tx: Transaction,
+    scope: Scope,
+    thread: int,
+    drafts: Sequence[Draft],
+    author: str | None,
 ) -> tuple[list[Draft], list[Stored]]:
     """The drafts under the marks that the session knows them by, and the rows that they mended.
 

@@ -8,7 +8,7 @@ from aforesaid.engine.capture import drafts
 from aforesaid.engine.capture.thread import ThreadWriter
 from aforesaid.engine.core import Core
 from aforesaid.engine.lifecycle import changes
-from aforesaid.engine.notes import writing
+from aforesaid.engine.notes import learning
 from aforesaid.store import partitions
 from aforesaid.values.policy import Policy
 from aforesaid.values.reports import Captured
@@ -47,9 +47,10 @@ def capture(
         if not writer.added:  # A retry must not bring an erased user's id back either.
             partitions.drop_if_empty(tx, scope.partition)
         changes.announce(core, tx, scope, writer.added)
-        notes = writing.standing(core, tx, scope, writer.added)
+        notes = learning.read_plainly(core, tx, scope, writer.added)
     changed = writer.added + writer.updated
     changes.embed(core, scope.partition, changed + notes)
+    learning.after_capture(core, scope, writer.added)
     return Captured(
         added=len(writer.added),
         updated=len(writer.updated),

@@ -6,14 +6,14 @@ from typing import Any
 
 from aforesaid.engine.cleaning.text import clean, clean_metadata
 from aforesaid.engine.core import Core
-from aforesaid.engine.lifecycle import changes, documents
+from aforesaid.engine.lifecycle import changes, documents, linked
 from aforesaid.store import memories
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
 from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError
-from aforesaid.values.memory import UNSET, Memory
+from aforesaid.values.memory import UNSET, WITHDRAWN, Change, Memory
 
 Correction = Callable[[Core, Transaction, Scope, Stored], Stored]
 
@@ -53,11 +53,14 @@ def edit(
     if "metadata" in fields:
         metadata = checks.metadata(fields["metadata"])
         fields["metadata"] = clean_metadata(metadata, mask=scope.policy.mask_secrets)
+        fields["metadata"] |= {WITHDRAWN: row.memory.withdrawn} if row.memory.withdrawn else {}
+    if "text" in fields and row.memory.origin == "machine" and row.memory.cites:
+        fields["reviewed"] = True
     if "pinned" in fields:
         checks.switch(fields["pinned"], "pinned")
     if fields.get("expires_at") is not None:
         fields["expires_at"] = moments.aware(fields["expires_at"], "expires_at", end_of_day=True)
-    return changes.revise(core, tx, row, "edited", **fields)
+    return _revise(core, tx, scope, row, "edited", **fields)
 
 
 def record_outcome(core: Core, tx: Transaction, scope: Scope, row: Stored, *, text: str) -> Stored:
@@ -91,30 +94,60 @@ def supersede(core: Core, tx: Transaction, scope: Scope, row: Stored, *, by: str
     if old.pinned:
         changes.revise(core, tx, successor, "edited", pinned=True)
     since = new.said_at if new.said_at > old.said_at else core.clock()
-    return changes.revise(core, tx, row, "superseded", retired_at=since, superseded_by=new.id)
+    return _revise(core, tx, scope, row, "superseded", retired_at=since, superseded_by=new.id)
 
 
 def retire(core: Core, tx: Transaction, scope: Scope, row: Stored) -> Stored:
     """Take a memory out of recall."""
-    return changes.revise(
-        core, tx, row, "retired", retired_at=row.memory.retired_at or core.clock()
+    return _revise(
+        core, tx, scope, row, "retired", retired_at=row.memory.retired_at or core.clock()
     )
 
 
 def reinstate(core: Core, tx: Transaction, scope: Scope, row: Stored) -> Stored:
-    """Undo a retirement or a supersession."""
+    """Undo a retirement, or turn a supersession round, so that only one of the two is current."""
+    latest, seen = row, {row.memory.id}
+    while (id := latest.memory.superseded_by) and id not in seen:
+        latest = next(iter(memories.by_id(tx, scope.unfiltered(), [id])), latest)
+        seen.add(id)
+    row, rival = _bring_back(core, tx, scope, row), latest.memory
+    # One that holds in every project is still needed in the others.
+    if (
+        rival.retired_at
+        or rival.id == row.memory.id
+        or row.memory.project not in (None, rival.project)
+    ):
+        return row
+    _revise(
+        core, tx, scope, latest, "superseded", retired_at=core.clock(), superseded_by=row.memory.id
+    )
+    return row
+
+
+def review(core: Core, tx: Transaction, scope: Scope, row: Stored, *, accept: bool) -> Stored:
+    """Keep a note or apply a suggestion; or else retire it, and bring back what it superseded."""
+    if checks.switch(accept, "accept"):
+        applied = {"retired_at": None} if row.memory.suggested else {}
+        return changes.revise(core, tx, row, "edited", reviewed=True, **applied)
+    for old in memories.select(tx, scope.unfiltered().narrowed(superseded_by=row.memory.id)):
+        if set(old.memory.cites).isdisjoint(row.memory.cites) or row.memory.origin != "machine":
+            _bring_back(core, tx, scope, old)
+    # The note was a misreading, so what its message says still holds.
+    retired_at = row.memory.retired_at or core.clock()
+    return changes.revise(core, tx, row, "retired", reviewed=True, retired_at=retired_at)
+
+
+def _bring_back(core: Core, tx: Transaction, scope: Scope, row: Stored) -> Stored:
     if row.memory.key is not None and row.memory.retired_at:
         documents.require_free(
             tx, replace(scope, projects=(row.memory.project or "",)), row.memory.key
         )
-    return changes.revise(core, tx, row, "reinstated", retired_at=None, superseded_by=None)
+    return _revise(core, tx, scope, row, "reinstated", retired_at=None, superseded_by=None)
 
 
-def review(core: Core, tx: Transaction, scope: Scope, row: Stored, *, accept: bool) -> Stored:
-    """Keep a note, or retire it and bring back what it superseded."""
-    if checks.switch(accept, "accept"):
-        return changes.revise(core, tx, row, "edited", reviewed=True)
-    for old in memories.select(tx, scope.unfiltered().narrowed(superseded_by=row.memory.id)):
-        reinstate(core, tx, scope, old)
-    retired_at = row.memory.retired_at or core.clock()
-    return changes.revise(core, tx, row, "retired", reviewed=True, retired_at=retired_at)
+def _revise(
+    core: Core, tx: Transaction, scope: Scope, row: Stored, change: Change, **fields: Any
+) -> Stored:
+    revised = changes.revise(core, tx, row, change, **fields)
+    linked.follow(core, tx, scope, row.memory, revised.memory)
+    return revised

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from aforesaid.engine.core import Core
 from aforesaid.engine.index import indexing
-from aforesaid.engine.lifecycle import changes
+from aforesaid.engine.lifecycle import changes, linked
 from aforesaid.home import staging
 from aforesaid.store import audit, erasure, memories, partitions, properties, threads
 from aforesaid.store.database import Transaction
@@ -101,7 +101,10 @@ def forget(core: Core, selection: Selection, *, echoes: bool) -> Erasure:
         scope, seqs = selection.resolve(core, tx)
         if checks.switch(echoes, "echoes"):
             seqs += [row.seq for row in _echoes(tx, scope, seqs + _derived(tx, seqs))]
+        notes = memories.by_seq(tx, scope.narrowed(kind=NOTE_KINDS, derived=True), seqs)
         derived = erase_with_derived(core, tx, scope, seqs)
+        for note in notes:
+            linked.follow(core, tx, scope, note.memory, None)
     return Erasure(count=len(seqs), derived=derived, pending=not purge(core))
 
 

@@ -12,7 +12,7 @@ from aforesaid.engine.index import indexing
 from aforesaid.engine.lifecycle import changes, records, rules, upkeep
 from aforesaid.engine.lifecycle.export import FORMAT_NAME, FORMAT_VERSION
 from aforesaid.engine.trace import keeping
-from aforesaid.store import memories, partitions, properties, threads, versions
+from aforesaid.store import memories, partitions, properties, threads, unread, versions
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
@@ -167,6 +167,7 @@ class _Loader:
                 keeping.add(tx, row, done[row.memory.id])
         if rows:
             indexing.index(tx, scope.partition, rows)
+            unread.add(tx, [row.seq for row in rows])
             self._core.record(tx, "imported", scope.user, [row.memory.id for row in rows])
             self.added += len(rows)
 

@@ -1,4 +1,4 @@
-"""What a session opens with: standing preferences, where work left off, and open decisions."""
+"""What a session opens with: pinned notes, where work left off, and open decisions."""
 
 import re
 
@@ -10,7 +10,6 @@ from aforesaid.store.scope import Scope
 from aforesaid.values.memory import Hit, Memory
 
 _PINNED = 50
-_PREFERENCES = 5
 _DECISIONS = 3
 _DECISION_BYTES = 280
 _ASKS_FOR_BRIEF = re.compile(
@@ -28,12 +27,6 @@ def asks_for_brief(prompt: str) -> bool:
 def pinned(tx: Transaction, scope: Scope) -> list[Memory]:
     """Pinned memories, newest first."""
     return _newest(tx, scope.narrowed(pinned=True), _PINNED)
-
-
-def preferences(tx: Transaction, scope: Scope) -> list[Memory]:
-    """The latest preferences that a person stated."""
-    stated = scope.narrowed(kind=["preference"], origin="person", pinned=False)
-    return _newest(tx, stated, _PREFERENCES)
 
 
 def left_off(

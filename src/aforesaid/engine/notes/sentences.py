@@ -14,18 +14,20 @@ _QUOTATION = re.compile(
 _NOT_PROSE = re.compile(r"\t| {4}|\s*(?:[>|$#{}+@]|//|/\*|\[|\d+:\d\d)")
 _SPEAKER = re.compile(
     r"(?!(?i:remember|note|important|also|rule|ps|btw|fyi|reminder|store|save|keep|from|going"
-    r"|for|please|one|preference)\b)\w+(?: \w+){0,2}: "
+    r"|for|please|one|preference|update|correction|context|about|(?:quick|good|big) \w+)\b)"
+    r"\w+(?: \w+){0,2}: "
 )
 _HANDS_OVER = re.compile(
     r"(?i)\b(?:translate|summari[sz]e|proofread|rewrite|rephrase|paraphrase|transcript|pasted?"
     r"|pretend|imagine|role-?play|act as|wrote|writes)\b|\bthe following\b|\bbelow\b"
     r"|\bhere(?:['’]s| is| are) (?:the|an?|my|what|some)\b"
     r"|\b(?:said|says|reads|this|these|text|e-?mail|message|example)\s?:"
+    r"|\b(?:write|draft|correct|edit|improve|sentence|paragraph|bio|letter|saying)\b[^:]{0,80}: "
 )
 _STARTS_A_PASTE = re.compile(r"\s*(?:<[\w-]+[ >]|[-=_*]{3,}\s*$|(?:Dear|From:|Subject:) )")
 _OWN_LIST = re.compile(
     r"(?i)\b(?:remember|in mind|(?:store|save|note) this|from now on|going forward"
-    r"|(?:my|ground|house|some|few) (?:rules|preferences))\b"
+    r"|about (?:me|myself)|(?:my|ground|house|some|few) (?:rules|preferences))\b"
 )
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+")
 _SENTENCE_END = re.compile(
@@ -57,6 +59,13 @@ def own_sentences(text: str) -> Iterator[str]:
             if (_HANDS_OVER.search(plain) or plain.endswith(":")) and not _OWN_LIST.search(plain):
                 return
             start = stop
+
+
+def introduces_text(sentence: str) -> bool:
+    """Whether what follows a sentence's colon is handed over, and not said."""
+    return (
+        ": " in sentence and bool(_HANDS_OVER.search(sentence)) and not _OWN_LIST.search(sentence)
+    )
 
 
 def _lines(text: str) -> Iterator[tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""Writing notes: on request, and from what a person says outright."""
+"""Writing notes on request."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,19 +7,16 @@ from typing import Any
 from aforesaid.engine.cleaning.text import clean_metadata
 from aforesaid.engine.core import Core
 from aforesaid.engine.lifecycle import changes, correct
-from aforesaid.engine.notes.preferences import standing_notes
 from aforesaid.store import memories, threads
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
 from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError, NotFoundError
-from aforesaid.values.identity import derived_id, mark_of, random_id
+from aforesaid.values.identity import derived_id, random_id
 from aforesaid.values.memory import NOTE_KINDS, ORIGINS, Memory, NoteKind, Origin
 
 _MAX_CITATIONS = 1000  # Far above real use; each is looked up under the write lock.
-# Personal chats stay out of work prompts, so even a preference from these keeps its project.
-_CHAT_EXPORTS = ("chatgpt", "claude-ai")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -92,29 +89,3 @@ def _checked(tx: Transaction, scope: Scope, note: NewNote) -> dict[str, Any]:
     if note.expires_at is not None:
         fields["expires_at"] = moments.aware(note.expires_at, "expires_at", end_of_day=True)
     return fields
-
-
-def standing(core: Core, tx: Transaction, scope: Scope, messages: Sequence[Stored]) -> list[Stored]:
-    """Make a note of each "from now on…" and its like in new messages, unless one exists."""
-    notes: list[Stored] = []
-    for message in (row.memory for row in messages if scope.policy.standing_notes):
-        for found in standing_notes(message.text) if message.origin == "person" else ():
-            travels = found.personal and message.source not in _CHAT_EXPORTS
-            note = replace(
-                message,
-                id=derived_id("standing", message.id, len(notes)),
-                kind=found.kind,
-                text=found.text,
-                project=None if travels else message.project,
-                cites=(message.id,),
-                role=None,
-                turn=None,
-            )
-            same = memories.by_mark(tx, scope, mark_of(None, note.text))
-            if _whose(note) not in {_whose(row.memory) for row in same}:
-                notes.append(changes.add(core, tx, scope, note))
-    return notes
-
-
-def _whose(note: Memory) -> tuple[str | None, ...]:
-    return note.project, note.author, note.speaker

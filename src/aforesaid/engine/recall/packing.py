@@ -9,6 +9,7 @@ from aforesaid.engine.recall.excerpts import ELLIPSIS
 from aforesaid.engine.recall.pool import Pool
 from aforesaid.engine.recall.quoting import EXCERPT_CHARS, Quoter
 from aforesaid.engine.recall.rank import Ranked
+from aforesaid.engine.recall.request import Request
 from aforesaid.values.memory import Hit, Memory
 
 _STANDING_SHARE, _BRIEF_SHARE = 0.5, 0.6
@@ -33,9 +34,11 @@ _THRIFT = 1.3
 """How much a short quotation is preferred to a long one of the same score."""
 
 
-def add_standing(block: Block, quoter: Quoter, notes: Sequence[Memory]) -> None:
-    """Add standing notes word for word, as many as fit their share."""
-    _add_within(block, "standing", _STANDING_SHARE, [quoter.whole(n, "standing") for n in notes])
+def add_standing(block: Block, quoter: Quoter, request: Request) -> None:
+    """Add standing notes word for word, as many as fit their share, and those asked for."""
+    for notes, share in ((request.standing, _STANDING_SHARE), (request.asked_for, 1.0)):
+        hits = [quoter.whole(note, "standing") for note in notes if note.id not in block.ids]
+        _add_within(block, "standing", share, hits)
 
 
 def add_brief(block: Block, brief: Sequence[Hit], matches: Sequence[Ranked]) -> None:

@@ -42,7 +42,7 @@ def recall(core: "Core", scope: Scope, request: Request) -> Recall:
     """The block for a prompt: standing notes, the brief, and what passes the gate."""
     query = understand(request.prompt, now=request.now, previous=request.previous)
     block = Block(request.budget_tokens, request.now.tzinfo, request.limit)
-    packing.add_standing(block, Quoter(scope, {}), request.standing)
+    packing.add_standing(block, Quoter(scope, {}), request)
     if query.is_chatter:
         packing.add_brief(block, request.brief, ())
         return _result(block, gate.CHATTER, None)

@@ -8,7 +8,7 @@ from aforesaid.engine.index.passages import indexed_text
 from aforesaid.engine.recall.excerpts import best_passage, excerpt
 from aforesaid.engine.recall.rank import Ranked
 from aforesaid.store.scope import Scope
-from aforesaid.values.memory import Hit, Memory
+from aforesaid.values.memory import Hit, Memory, without_withdrawn
 
 EXCERPT_CHARS = 640
 
@@ -44,6 +44,7 @@ class Quoter:
         return excerpt(text, best_passage(text, self._weights), self._weights, chars)
 
     def _masked(self, memory: Memory) -> Memory:
+        memory = without_withdrawn(memory)
         if not self._scope.policy.mask_secrets:
             return memory
         if memory.id not in self._safe:

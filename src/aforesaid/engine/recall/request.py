@@ -25,5 +25,7 @@ class Request:
     """Texts that the model can already see."""
     standing: Sequence[Memory] = ()
     """Notes to show first and word for word, whatever the prompt."""
+    asked_for: Sequence[Memory] = ()
+    """Notes that the prompt asks for outright. They may fill the block."""
     brief: Sequence[Hit] = ()
     """Quotations to show next, as where things stood."""

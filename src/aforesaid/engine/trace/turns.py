@@ -11,7 +11,7 @@ from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
 from aforesaid.store.traces import Traced
-from aforesaid.values.memory import Memory
+from aforesaid.values.memory import Memory, without_withdrawn
 from aforesaid.values.trace import NO_WORDS, Trace
 
 _LONGEST_TURN = 12
@@ -93,7 +93,7 @@ def grouped(tx: Transaction, rows: Sequence[Stored]) -> list[Turn]:
     for row in rows:
         if not turns or _opens_turn(row, turns[-1]):
             turns.append(Turn(row, None, None, done.get(row.seq, Trace())))
-        turn, memory = turns[-1], row.memory
+        turn, memory = turns[-1], without_withdrawn(row.memory)
         if memory.role == "assistant" and memory.text != NO_WORDS:
             turns[-1] = replace(turn, answer=memory)
         elif memory.origin == "person" and not turn.request:

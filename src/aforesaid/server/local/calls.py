@@ -16,7 +16,12 @@ from aforesaid.home.projects import Project
 from aforesaid.home.settings import Settings
 from aforesaid.home.spool import Entry, Spool
 from aforesaid.values import locations
-from aforesaid.values.errors import AccessDeniedError, AforesaidError, InvalidInputError, UnavailableError
+from aforesaid.values.errors import (
+    AccessDeniedError,
+    AforesaidError,
+    InvalidInputError,
+    UnavailableError,
+)
 
 _RECALL_SHARE = 0.6  # Leaves time to store the prompt afterwards.
 _CAPTURE_SHARE = 0.7  # Both count from the start of the call. The hook hangs up at 0.8.

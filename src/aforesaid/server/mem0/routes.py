@@ -39,6 +39,7 @@ def install(server: Server) -> None:
         ("DELETE", "/v1/memories/{id}/", delete, change),
         ("GET", "/v1/memories/{id}/history/", history, read),
         ("GET", "/v1/entities/", users, read),
+        ("GET", "/v2/entities/user/{name:path}/profile/", profile, read),
         ("DELETE", "/v2/entities/{type}/{name:path}/", delete_entity, change),
         # Clients before 2.0 use these.
         ("POST", "/v1/memories/", add, write),
@@ -187,6 +188,20 @@ def users(caller: Caller, account: Attached) -> Json:
         names = [own] if caller.vault.count(user=own) else []
     results = [{"id": name, "name": name, "type": "user"} for name in names]
     return {"count": len(results), "next": None, "previous": None, "results": results}
+
+
+def profile(name: str, caller: Caller, account: Attached) -> Json:
+    """A user's lasting facts and preferences, in their own words. It is always up to date."""
+    notes = [hit.memory for hit in caller.vault.profile(user=caller.user(name)).hits]
+    kinds = {note.kind: [one.text for one in notes if one.kind == note.kind] for note in notes}
+    return {
+        "entity_type": "user",
+        "entity_id": name,
+        "status": "succeeded" if notes else "insufficient_data",
+        "profile": {f"{kind}s": texts for kind, texts in kinds.items()},
+        "updated_at": max((note.updated_at for note in notes), default=None),
+        "generation_count": int(bool(notes)),
+    }
 
 
 def delete_entity(

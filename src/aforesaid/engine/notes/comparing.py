@@ -1,0 +1,90 @@
+"""Whether one statement repeats another, or takes its place. Both stay when it is not plain."""
+
+import re
+
+from aforesaid.engine.index.analyser import terms
+
+_FILLER = frozenset(
+    terms(
+        "always never ever please remember use using stop avoid want like now longer anymore"
+        " actually really also ok forward going make sure instead keep mind told said"
+    )
+)
+_NEGATION = re.compile(r"(?i)\b(?:not|no longer|never|stop|avoid|dont)\b|n['’]t\b")
+_CHANGE = re.compile(r"(?i)\b(?:now|new job|no longer|quit|left|switched|started|promoted)\b")
+_ABANDONED = re.compile(
+    r"(?i)(?:\b(?:switched|moved|migrated)(?: \S+){0,3} from|instead of|rather than|, not) (\S+)"
+)
+_NAME = re.compile(r"(?<= )[A-Z][a-z]+")
+_PURPOSE = re.compile(r"(?i)\bfor ((?:\w+ ?){1,3})")
+_CHOOSES = re.compile(r"(?i)\b(?:us(?:e|ing)|prefer|switched|migrated)\b")
+_ONE_ANSWER = re.compile(
+    r"(?i)(?P<age>\d years old)|(?P<role>\bwork as )|(?P<employer>\bwork(?:ing)? (?:at|for) )"
+    r"|(?P<language>\b(?:answer|reply|respond|speak)\b[\w ]{0,12} in (?-i:[A-Z]))"
+    r"|\bmy (?P<own>favou?rite \w+|birthday|pronouns|time ?zone|editor) (?:is|are) "
+)
+# The embedding model cannot tell: it puts pnpm nearer to pytest (0.48) than to yarn (0.21).
+_ALTERNATIVES = """
+    npm pnpm yarn bun, pip poetry uv pipenv pdm conda, tabs spaces, jest vitest mocha jasmine
+    , pytest unittest, webpack vite parcel, cypress playwright selenium, maven gradle, black ruff
+    , flake8 pylint ruff, eslint biome, prettier biome, mypy pyright, docker podman
+    , postgres postgresql mysql mariadb, metric imperial, celsius fahrenheit
+"""
+_RIVALS = [frozenset(terms(group)) for group in _ALTERNATIVES.split(",")]
+_ALIKE = 0.5  # Half of the shorter one's words: "no mocks" and "avoid mocks and stubs".
+
+
+def content(text: str) -> frozenset[str]:
+    """The terms that say what a statement is about."""
+    return frozenset(terms(text.lower())) - _FILLER
+
+
+def repeats(new: str, old: str) -> bool:
+    """Whether two statements say the same, in nearly the same words."""
+    return bool(content(new)) and content(new) == content(old) and _agree(new, old)
+
+
+def resembles(new: str, old: str) -> bool:
+    """Whether two orders seem to be the same correction."""
+    ours, theirs = content(new), content(old)
+    return len(ours & theirs) >= max(2, _ALIKE * min(len(ours), len(theirs))) and _agree(new, old)
+
+
+def replaces(new: str, old: str, topic: str | None) -> bool:
+    """Whether the newer statement ends the older. `topic` is the one that they share, if any."""
+    ours, theirs = content(new), content(old)
+    if not _agree(new, old) and theirs and theirs <= ours and len(ours - theirs) <= 1:
+        return True
+    if _NEGATION.search(old):
+        return False
+    if topic == "name":
+        return set(_NAME.findall(new)).isdisjoint(_NAME.findall(old))
+    if topic == "home":
+        return not _NEGATION.search(new)
+    if (question := _question(new)) and question == _question(old):
+        return _agree(new, old)
+    if topic == "job":  # One can be a nurse and a musician.
+        return bool(_CHANGE.search(new))
+    return bool(_CHOOSES.search(old)) and _chooses_otherwise(new, old)
+
+
+def _agree(new: str, old: str) -> bool:
+    return bool(_NEGATION.search(new)) == bool(_NEGATION.search(old))
+
+
+def _question(text: str) -> str | None:
+    """The question with only one answer at a time that a statement answers, if it is known."""
+    match = _ONE_ANSWER.search(text)
+    return match and (match["own"] or match.lastgroup or "").lower()
+
+
+def _chooses_otherwise(new: str, old: str) -> bool:
+    ours, theirs = (content(_ABANDONED.sub("", text)) for text in (new, old))
+    if content(" ".join(_ABANDONED.findall(new))) & theirs:
+        return True
+    if _NEGATION.search(_ABANDONED.sub("", new)) or not _CHOOSES.search(new):
+        return False
+    purposes = [content(" ".join(_PURPOSE.findall(text))) for text in (new, old)]
+    if all(purposes):
+        return purposes[0] == purposes[1] and not (ours <= theirs or theirs <= ours)
+    return any(ours & group and theirs & group - ours for group in _RIVALS)
