@@ -268,6 +268,6 @@ def test_the_host_in_the_guide_works(profile):
     connections.plan_connect(host).apply()
     assert "aforesaid hook acme" in (profile.home / ".acme/settings.json").read_text()
     connections.plan_disconnect(host).apply()
-    assert (profile.home / ".acme/settings.json").read_text() == "{}\n"
+    assert not (profile.home / ".acme/settings.json").exists()
     event = host.read(Fields({"event": "done", "text": "Why?", "answer": "Because."}))
     assert [said.text for said in event.turn.messages] == ["Why?", "Because."]

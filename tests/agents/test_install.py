@@ -1,5 +1,6 @@
 """The package as users get it, in an environment of its own and outside the checkout."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -8,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import git_server
+from tests.support.git_server import REPOSITORY
+from tests.support.machine import wait_until
 from tests.support.profile import Profile
-
-REPOSITORY = Path(__file__).parents[2]
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -33,26 +35,35 @@ def wheel(uv, folder):
 
 
 def git_url(uv, folder):
-    """A repository with the files as they are now, committed or not."""
-    caches = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(REPOSITORY / "src", folder / "src", ignore=caches)
-    for name in (".gitignore", "LICENSE", "README.md", "pyproject.toml"):
-        shutil.copy(REPOSITORY / name, folder)
-    git = ["git", "-C", folder, "-c", "user.name=Test", "-c", "user.email=test@example.test"]
-    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Release"]):
-        run(*git, *arguments)
-    return f"git+{folder.as_uri()}"
+    return f"git+{git_server.publish(folder).as_uri()}"
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installation_passes_its_own_check(source, uv, tmp_path):
+def test_a_tool_is_set_up_and_survives_an_upgrade_and_leaves(source, uv, tmp_path):
     with Profile(tmp_path) as profile:
-        environment = profile.home / "tool"
-        run(uv, "venv", "--python", sys.executable, environment)
-        package = source(uv, tmp_path / "source")
-        run(uv, "pip", "install", "--python", environment / "bin/python", package, cwd=tmp_path)
-
         as_the_user = {"env": profile.environment, "cwd": profile.project}
-        run(environment / "bin/aforesaid", "connect", "opencode", **as_the_user)
-        report = run(environment / "bin/aforesaid", "check", **as_the_user)
-    assert {line.split()[0] for line in report.splitlines() if line} == {"ok", "Memory"}
+        profile.environment["UV_CACHE_DIR"] = run(uv, "cache", "dir").strip()
+        install = [uv, "tool", "install", "--python", sys.executable]
+        run(*install, package := source(uv, tmp_path / "source"), **as_the_user)
+        program = profile.home / ".local/bin/aforesaid"
+        (profile.home / ".claude").mkdir()
+        assert "Memory works." in run(program, "setup", "--yes", **as_the_user)
+
+        settings = profile.home / ".claude/settings.json"
+        current = json.loads(settings.read_text())
+        [command] = [hook["command"] for hook in current["hooks"]["Stop"][0]["hooks"]]
+
+        def server_after_a_turn():
+            event = profile.event("Stop", last_assistant_message="Done.")
+            run("sh", "-c", command, input=json.dumps(event), **as_the_user)
+            return wait_until(lambda: profile.status()["server"]["pid"])
+
+        old_server = server_after_a_turn()
+        earlier = {"hooks": {"Stop": current["hooks"]["Stop"]}}  # As a release with fewer hooks.
+        settings.write_text(json.dumps(earlier))
+        run(*install, "--reinstall-package", "aforesaid", package, **as_the_user)
+        wait_until(lambda: server_after_a_turn() != old_server)
+        wait_until(lambda: json.loads(settings.read_text()) == current)
+
+        run(program, "uninstall", "--yes", **as_the_user)
+        assert [path.name for path in profile.home.rglob("*aforesaid*")] == [".aforesaid"]

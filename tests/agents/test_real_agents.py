@@ -214,3 +214,19 @@ def test_openclaws_plugin_lets_only_the_owner_use_the_memory_tools(profile, mode
 def test_an_agent_can_start_the_mcp_server_that_connect_registers(profile, model):
     agent = connected("gemini", profile, model)
     assert "(stdio) - Connected" in agent.run("sh", "-c", "gemini mcp list 2>&1")
+
+
+@pytest.mark.parametrize(
+    ("name", "prompt"),
+    [
+        ("claude-code", "/aforesaid-search flush window"),
+        ("codex", "$aforesaid-search flush window"),
+        ("pi", "/skill:aforesaid-search flush window"),
+    ],
+)
+def test_a_command_of_ours_reaches_the_model_and_is_not_kept(name, prompt, profile, model):
+    profile.environment["AFORESAID_EMBEDDING"] = "off"
+    sent = connected(name, profile, model, "--no-mcp").ask(prompt)
+    assert "aforesaid search --project ." in sent
+    wait_until(lambda: not spool.counts())
+    assert profile.texts() == []

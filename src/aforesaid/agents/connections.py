@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from aforesaid.agents import activity, hosts
+from aforesaid.agents import activity, hosts, plugin, skills
 from aforesaid.agents.hosts.base import Host
 from aforesaid.agents.hosts.editing.draft import Draft, backups_of, write_atomically
 from aforesaid.home import paths
@@ -29,6 +29,8 @@ class Plan:
         """Make the changes. Returns the backups, which for a project stay out of its folder."""
         Path(paths.home()).mkdir(mode=0o700, parents=True, exist_ok=True)
         backups = self.draft.apply(backup_folder=_backup_folder(self.host, self.project))
+        with suppress(OSError):
+            (self.host.folder() / "skills").rmdir()  # Only succeeds if ours were all that it held.
         noted = activity.dump_scopes(self.scopes) if self.scopes else None
         write_atomically(activity.scopes_file(self.host), noted)
         return backups
@@ -44,6 +46,8 @@ class Connection:
     connected: bool = False
     hooks: bool = False
     mcp: bool = False
+    plugin: bool = False
+    """Whether it runs our plugin, in place of the entries that `connect` makes."""
     last_fired: datetime | None = None
     problem: str | None = None
     """Why it does not work and what to do, if it should work."""
@@ -59,10 +63,30 @@ def plan_connect(host: Host, project: Path | None = None, *, mcp: bool = True) -
     host.add_hooks(draft, project)
     if mcp and (project is None or host.has_project_settings):
         host.add_mcp(draft, project)
+    if project is None:  # In a project they would be committed, with this machine's paths.
+        skills.add(draft, host)
     scopes = activity.scopes(host)
     if draft.changes or project not in scopes:
         scopes[project] = datetime.now(UTC)
     return Plan(host, project, draft, scopes)
+
+
+def plan_repair(host: Host, project: Path | None) -> Plan:
+    """Work out how to bring a connection up to date, with the MCP server only if it has that."""
+    return plan_connect(host, project, mcp=_has_mcp(host, project) or not host.has_hooks)
+
+
+def has_entries(host: Host, project: Path | None) -> bool:
+    """Whether a host's settings hold our hooks or our MCP server."""
+    draft = Draft()
+    host.remove_hooks(draft, project)
+    return (project is None or project.is_dir()) and bool(draft.changes or _has_mcp(host, project))
+
+
+def _has_mcp(host: Host, project: Path | None) -> bool:
+    draft = Draft()
+    host.remove_mcp(draft, project)
+    return bool(draft.changes)
 
 
 def plan_disconnect(host: Host, project: Path | None = None) -> Plan:
@@ -76,15 +100,21 @@ def plan_disconnect(host: Host, project: Path | None = None) -> Plan:
     if host.has_project_settings or project is None:
         host.remove_mcp(draft, project)
     for change in draft.changes:
-        folder = _backup_folder(host, project) or change.path.parent
-        for original in backups_of(folder / change.path.name):
-            if (
-                change.after
-                and _after_a_visit(host, project, change.path, original) == change.after
-            ):
-                change.after = original  # With the empty lists that went along with our entries.
-                break
+        if change.after is not None:
+            change.after = _as_it_was(host, project, change.path, change.after)
+    if project is None:
+        skills.remove(draft, host)
     return Plan(host, project, draft, scopes)
+
+
+def _as_it_was(host: Host, project: Path | None, path: Path, left: bytes) -> bytes | None:
+    """The file before we came, with its empty lists or its absence, if only we have changed it."""
+    copies = backups_of((_backup_folder(host, project) or path.parent) / path.name)
+    for original in map(Path.read_bytes, copies):
+        if _after_a_visit(host, project, path, original) == left:
+            return original
+    was_absent = not path.is_symlink() and _after_a_visit(host, project, path, b"") == left
+    return None if was_absent else left
 
 
 def _backup_folder(host: Host, project: Path | None) -> Path | None:
@@ -121,24 +151,35 @@ def survey() -> list[Connection]:
 def _connections(host: Host) -> list[Connection]:
     scopes: dict[Path | None, datetime | None] = {**activity.scopes(host)}
     could_be_unnoted = host.has_project_settings or not scopes
-    if None not in scopes and could_be_unnoted and plan_disconnect(host).draft.changes:
+    if None not in scopes and could_be_unnoted and has_entries(host, None):
         scopes[None] = None  # Connected from another home folder, or through shared dotfiles.
-    if not scopes:
+    found = [_inspect_plugin(host)] if None not in scopes and plugin.is_enabled(host) else []
+    if not scopes and not found:
         return [Connection(host=host.name, title=host.title)] if host.is_installed() else []
-    return [
+    return found + [
         _inspect(host, project, since)
         for project, since in scopes.items()
         if project is None or project.is_dir()
     ]
 
 
+def _inspect_plugin(host: Host) -> Connection:
+    return Connection(
+        host=host.name,
+        title=host.title,
+        connected=True,
+        hooks=True,
+        mcp=True,
+        plugin=True,
+        last_fired=activity.last_fired(host),
+        problem=host.obstacle(Draft(), None) or plugin.obstacle(host),
+    )
+
+
 def _inspect(host: Host, project: Path | None, since: datetime | None) -> Connection:
-    without_mcp = Draft()
-    host.remove_mcp(without_mcp, project)
-    has_mcp = bool(without_mcp.changes)
     last_fired = activity.last_fired(host)
-    repair = plan_connect(host, project, mcp=has_mcp or not host.has_hooks).draft
-    if repair.changes:
+    changes = plan_repair(host, project).draft.changes
+    if stale := [one.path for one in changes if one.path.name != skills.FILE]:
         command = [
             "aforesaid",
             "connect",
@@ -146,7 +187,7 @@ def _inspect(host: Host, project: Path | None, since: datetime | None) -> Connec
             *(["--project", str(project)] if project else []),
         ]
         problem: str | None = (
-            f"Our entry in {repair.changes[0].path} is missing, altered or out of date. "
+            f"Our entry in {stale[0]} is missing, altered or out of date. "
             f"Run `{shlex.join(command)}`."
         )
     else:
@@ -162,7 +203,7 @@ def _inspect(host: Host, project: Path | None, since: datetime | None) -> Connec
         project=project,
         connected=True,
         hooks=host.has_hooks,
-        mcp=has_mcp,
+        mcp=_has_mcp(host, project),
         last_fired=last_fired,
         problem=problem,
     )

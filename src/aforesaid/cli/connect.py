@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 
-from aforesaid.agents import activity, connections, hosts
+from aforesaid.agents import activity, connections, hosts, plugin, removal, skills
 from aforesaid.agents.connections import Plan
 from aforesaid.agents.hosts.editing.draft import Draft
 from aforesaid.cli.options import require_agreement, yes_option
 from aforesaid.cli.output import say, warn
+from aforesaid.values.errors import AforesaidError
 
-_host_argument = click.argument("name", metavar="HOST", type=click.Choice(hosts.NAMES))
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show the change and stop.")
 _HOSTS = f"\b\nHosts: {', '.join(hosts.NAMES)}"
 
@@ -28,7 +28,7 @@ def _project_option(*, must_exist: bool) -> Callable[[Callable[..., None]], Call
 
 
 @click.command(epilog=_HOSTS)
-@_host_argument
+@click.argument("name", metavar="HOST", type=click.Choice(hosts.NAMES))
 @_project_option(must_exist=True)
 @click.option("--mcp/--no-mcp", default=True, help="Also register the MCP server.  [default: yes]")
 @_dry_run_option
@@ -47,12 +47,18 @@ def connect(name: str, project: Path | None, mcp: bool, dry_run: bool, yes: bool
 
 
 @click.command(epilog=_HOSTS)
-@_host_argument
+@click.argument("name", metavar="[HOST]", type=click.Choice(hosts.NAMES), required=False)
+@click.option("--all", "everything", is_flag=True, help="Every agent and project, and the plugin.")
 @_project_option(must_exist=False)
 @_dry_run_option
 @click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)  # It never asks.
-def disconnect(name: str, project: Path | None, dry_run: bool) -> None:
+def disconnect(name: str | None, everything: bool, project: Path | None, dry_run: bool) -> None:
     """Take our entries, and no others, out of an agent's settings. The memories stay."""
+    if everything == (name is not None) or (everything and project):
+        raise click.UsageError("Give either a HOST, or --all without --project.")
+    if name is None:
+        disconnect_all(dry_run=dry_run)
+        return
     plan = connections.plan_disconnect(hosts.get(name), project)
     if dry_run:
         _show(plan)
@@ -65,6 +71,8 @@ def disconnect(name: str, project: Path | None, dry_run: bool) -> None:
         say(f"{plan.host.title} was not connected{_where(plan)}.")
     for other in plan.scopes:
         say(f"It is still connected {f'in {other}' if other else 'for the whole user'}.")
+    if plugin.is_enabled(plan.host):
+        say("It still has our plugin. Remove that there, or run `aforesaid disconnect --all`.")
 
 
 @click.command()
@@ -79,6 +87,27 @@ def hook(name: str, home: str | None) -> None:
     from aforesaid.agents.hook import run
 
     run([name, *(["--home", home] if home else [])])
+
+
+def disconnect_all(*, dry_run: bool = False) -> None:
+    """Disconnect every host. One whose settings cannot be read does not stop the others."""
+    failed = []
+    for host in map(hosts.get, hosts.NAMES):
+        try:
+            for plan in removal.disconnections(host):
+                if dry_run and plan.draft.changes:
+                    _show(plan)
+                elif not dry_run and (plan.draft.changes or activity.scopes(host)):
+                    _apply(plan, names_backups=False)
+            if not dry_run:
+                removal.delete(removal.leftovers(host))
+        except (AforesaidError, OSError) as error:
+            warn(str(error))
+            failed += [host.title] if activity.scopes_file(host).exists() else []
+    if failed:
+        raise click.ClickException(f"Still connected: {', '.join(failed)}.")
+    if not dry_run:
+        say("No agent is connected now. The memories stay in the vault.")
 
 
 def make_connection(plan: Plan) -> None:
@@ -96,13 +125,17 @@ def make_connection(plan: Plan) -> None:
         warn(obstacle)
 
 
-def _apply(plan: Plan) -> None:
+def _apply(plan: Plan, *, names_backups: bool = True) -> None:
     backups = plan.apply()
+    lines = []
     for change in plan.draft.changes:
         verb = "Removed" if change.after is None else "Changed" if change.before else "Created"
-        say(f"  {verb} {change.path}")
-    for backup in backups:
-        say(f"  Backup: {backup}")
+        path = change.path
+        shown = path.parents[1] / "aforesaid-*" if path.name == skills.FILE else path
+        lines.append(f"{verb} {shown}")
+    lines += [f"Backup: {backup}" for backup in backups if names_backups]
+    for line in dict.fromkeys(lines):
+        say(f"  {line}")
 
 
 def _show(plan: Plan) -> None:

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from aforesaid.agents.link import control
 from aforesaid.cli import options, output
 from aforesaid.cli.output import counted
 from aforesaid.importers import Import, Options, Summary
+from aforesaid.importers.formats import find_other_memories
 
 _SHOWN_WARNINGS = 20  # One screen; --json gives more.
 _SHOWN_USERS = 5  # One line.
@@ -69,7 +71,8 @@ def import_(
 ) -> None:
     """Import past conversations and notes. It is safe to interrupt, and to repeat.
 
-    With no PATH, this finds the history of every coding agent on this machine.
+    With no PATH, this finds the history of every coding agent on this machine, Claude Code's
+    memory files and claude-mem's database.
 
     A PATH is a file, a folder, a zip, or - for standard input. Its format is told by its shape:
     a ChatGPT or Claude.ai export, a coding agent's history, mem0's get_all output, JSON Lines of
@@ -78,7 +81,9 @@ def import_(
     for path in paths:
         if str(path) in AGENTS and not path.exists():
             raise click.UsageError(f"There is no file {path}. For its history, give --host {path}.")
-    summary = _run(paths, hosts or (() if paths else AGENTS), location, Options(**chosen))
+    if not paths and not hosts:
+        hosts, paths = AGENTS, tuple(chain(*find_other_memories().values()))
+    summary = _run(paths, hosts, location, Options(**chosen))
     if as_json:
         output.print_json(summary)
     else:
@@ -87,9 +92,11 @@ def import_(
         raise click.exceptions.Exit(1)
 
 
-def import_history(hosts: Sequence[str], location: str | None = None) -> None:
-    """Import these coding agents' past sessions, showing progress and then a summary."""
-    _show(_run((), hosts, location, Options()))
+def import_history(
+    hosts: Sequence[str], location: str | None = None, *, paths: Sequence[Path] = ()
+) -> None:
+    """Import these coding agents' past sessions and these files, with progress and a summary."""
+    _show(_run(paths, hosts, location, Options()))
 
 
 def _run(

@@ -1,20 +1,22 @@
 """`setup`."""
 
 import sys
+from pathlib import Path
 
 import click
 from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColumn
 
 from aforesaid import importers
-from aforesaid.agents import connections, hosts
+from aforesaid.agents import connections, hosts, other_tools, plugin, upgrade
 from aforesaid.agents.hosts.base import Host
 from aforesaid.cli.check import check
 from aforesaid.cli.connect import make_connection
 from aforesaid.cli.import_ import import_history
 from aforesaid.cli.options import agreed, read_settings, yes_option
-from aforesaid.cli.output import console, say, warn
+from aforesaid.cli.output import console, counted, say, warn
 from aforesaid.embed import Embedders
 from aforesaid.home.settings import Settings
+from aforesaid.importers.formats import find_other_memories
 from aforesaid.values.errors import AforesaidError
 
 
@@ -38,6 +40,7 @@ def setup(context: click.Context, yes: bool, offer_import: bool) -> None:
     for host in found:
         try:
             _offer_connection(host, yes=yes)
+            _warn_of_other_tools(host)
         except (AforesaidError, OSError) as error:
             warn(f"{host.title} is not connected. {error}")
 
@@ -72,6 +75,11 @@ def _fetch_model(settings: Settings) -> None:
 
 
 def _offer_connection(host: Host, *, yes: bool) -> None:
+    if upgrade.claim(host.name):
+        upgrade.renew(host.name)
+    if plugin.is_enabled(host) and not connections.has_entries(host, None):
+        say(f"{host.title} is connected through the plugin.")
+        return
     plan = connections.plan_connect(host)
     if plan.draft.changes:
         say(f"Found {host.title}.")
@@ -84,16 +92,31 @@ def _offer_connection(host: Host, *, yes: bool) -> None:
     make_connection(plan)
 
 
+def _warn_of_other_tools(host: Host) -> None:
+    if names := other_tools.find(host):
+        warn(
+            f"{host.title} also runs {' and '.join(names)}. Each memory tool adds its own text to "
+            "your prompts, and may store the other's. Switch off the one that you do not want."
+        )
+
+
 def _offer_import(agents: list[Host], *, yes: bool) -> None:
     agents = [host for host in agents if importers.find_history(host.name)]
-    if not agents:
-        return
-    _heading("\nHistory")
-    say(f"Found past sessions of {', '.join(host.title for host in agents)}.")
-    if not agreed("Import them, so that they are remembered too?", yes=yes, default=True):
-        say("  Not imported. To do that later, run `aforesaid import`.")
-        return
-    try:
-        import_history([host.name for host in agents])
-    except (AforesaidError, OSError) as error:
-        warn(f"The import stopped: {error} Run `aforesaid import` to go on.")
+    offers: list[tuple[str, list[str], list[Path]]] = [
+        (f"{title}: {counted(len(files), 'file')}, written by a model", [], files)
+        for title, files in find_other_memories().items()
+    ]
+    if agents:
+        titles = ", ".join(host.title for host in agents)
+        offers.insert(0, (f"past sessions of {titles}", [host.name for host in agents], []))
+    if offers:
+        _heading("\nHistory")
+    for what, names, files in offers:
+        say(f"Found {what}.")
+        if not agreed("Import that, so that it is remembered too?", yes=yes, default=True):
+            say("  Not imported. To do that later, run `aforesaid import`.")
+            continue
+        try:
+            import_history(names, paths=files)
+        except (AforesaidError, OSError) as error:
+            warn(f"The import stopped: {error} Run `aforesaid import` to go on.")

@@ -218,7 +218,7 @@ def _agent_line(one: Connection) -> str:
     if not one.hooks:
         return f"{name}: connected through MCP"
     heard = f"last heard {_ago(one.last_fired)}" if one.last_fired else "not heard from yet"
-    return f"{name}: connected, {heard}"
+    return f"{name}: connected{' through the plugin' * one.plugin}, {heard}"
 
 
 def _failure_lines(recent: list[Failure]) -> Iterator[str]:

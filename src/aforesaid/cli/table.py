@@ -76,6 +76,7 @@ SECTIONS: dict[str, list[Entry]] = {
     "Coding agents": [
         Entry("connect", "connect:connect", "Give a coding agent its memory."),
         Entry("disconnect", "connect:disconnect", "Take our entries out of an agent's settings."),
+        Entry("uninstall", "uninstall:uninstall", "Remove everything of ours but the vault."),
         Entry("hook", "connect:hook", "Handle one event of an agent (agents run this)."),
         Entry("spool", "spool:spool_", "Show, store or discard turns that wait for a vault."),
         Entry("stop", "stop:stop", "Stop the local server that agents share."),

@@ -5,10 +5,10 @@ import io
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.utils.tqdm import tqdm
 
-from aforesaid.embed.catalogue import Published
+from aforesaid.embed.catalogue import MODELS, Published
 from aforesaid.embed.embedder import Progress
 from aforesaid.values.errors import UnavailableError
 
@@ -31,6 +31,20 @@ def discard_damaged(model: Published, folder: Path) -> bool:
         link.resolve().unlink()
         link.unlink()
     return bool(damaged)
+
+
+def own_folders() -> list[Path]:
+    """The folders in the cache that hold our models, unless others seem to use them too.
+
+    They do if a folder has files that we never fetch, or lies outside the user's home folder.
+    """
+    cache, found = Path(constants.HF_HUB_CACHE), []
+    for model in MODELS.values() if cache.resolve().is_relative_to(Path.home().resolve()) else ():
+        name = f"models--{model.repository.replace('/', '--')}"
+        ours = {cache / name / "snapshots" / model.revision / file for file in _files(model)}
+        if all(path in ours or path.is_dir() for path in cache.glob(f"{name}/snapshots/**/*")):
+            found += [*cache.glob(name), *cache.glob(f".locks/{name}")]
+    return found
 
 
 def _files(model: Published) -> tuple[str, ...]:

@@ -53,6 +53,14 @@ def recent(limit: int | None = 20) -> list[Failure]:
     return found[::-1][:limit]
 
 
+def since(moment: datetime) -> list[Failure]:
+    """The failures from a moment on, newest first. With none, no file is read."""
+    with contextlib.suppress(OSError):
+        if _files()[1].stat().st_mtime >= moment.timestamp():
+            return [one for one in recent(None) if one.at >= moment]
+    return []
+
+
 def describe(error: BaseException) -> str:
     """An exception in words that are safe to log."""
     if isinstance(error, AforesaidError | OSError):

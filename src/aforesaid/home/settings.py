@@ -35,6 +35,8 @@ class Settings:
     """How long the proxy and the framework adapters wait before going on without memory."""
     brief: bool = True
     """Whether a session's first prompt is told where the project left off."""
+    notice: bool = True
+    """Whether a coding agent shows you one line when it is given memory."""
     trace: bool = True
     """Whether each turn's branch, files, commands and errors are kept, and recalled mid-turn."""
     excluded_folders: tuple[str, ...] = ()

@@ -23,6 +23,8 @@ class Thread:
     remote: str | None = None
     chat_log_session: str | None = None
     """The session that it was given by the release that took its file for a chat log."""
+    is_excerpt: bool = False
+    """Whether it is another tool's partial copy of a session, which the vault may have whole."""
     project: str | None = None
     user: str | None = None
     agent: str | None = None
@@ -58,6 +60,8 @@ class Note:
     said_at: datetime | None
     kind: NoteKind = "fact"
     expires_at: datetime | None = None
+    folder: str | None = None
+    """The working folder that it is about, which decides the project if it is known."""
     project: str | None = None
     user: str | None = None
     session: str | None = None

@@ -15,7 +15,13 @@ import chardet
 
 from aforesaid.importers import database
 from aforesaid.importers.files import TEXT_SUFFIXES, File
-from aforesaid.importers.formats import DATABASE_FORMATS, claude_ai, json_formats, notes
+from aforesaid.importers.formats import (
+    DATABASE_FORMATS,
+    claude_ai,
+    json_formats,
+    memory_files,
+    notes,
+)
 from aforesaid.importers.items import Broken, Item
 from aforesaid.importers.jsonstream import read_records
 from aforesaid.importers.options import Options
@@ -110,7 +116,7 @@ class Reader:
                     yield format.TITLE, format.read_database(connection, self._file)
                     return
         raise UnknownFormatError(
-            "this SQLite file is neither OpenCode's nor OpenClaw's history. "
+            "this SQLite file is neither OpenCode's nor OpenClaw's history, nor claude-mem's. "
             "For a backup, use `aforesaid restore`. To add another vault, export it first."
         )
 
@@ -127,6 +133,8 @@ class Reader:
             raise UnknownFormatError(
                 "our Markdown export is only for reading. Export as JSON Lines, and import that."
             )
+        if memory_files.recognises(self._file):
+            return memory_files.TITLE, memory_files.read_text(text, self._file)
         return notes.TITLE, notes.read_text(text, self._file, self._times)
 
     def _json(self, stream: TextIO) -> Reading:

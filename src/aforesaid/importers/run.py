@@ -20,7 +20,7 @@ from aforesaid.importers.files import (
     walk,
     zipped_files,
 )
-from aforesaid.importers.formats import WITH_ATTACHMENTS
+from aforesaid.importers.formats import WITH_ATTACHMENTS, memory_files
 from aforesaid.importers.options import Options
 from aforesaid.importers.reading import Reader, UnknownFormatError
 from aforesaid.importers.summary import Summary
@@ -136,7 +136,8 @@ class Import:
         for file in sorted(given.files, key=lambda file: file.suffix in TEXT_SUFFIXES):
             end = self._done_bytes + file.size
             try:
-                if file.suffix in TEXT_SUFFIXES and titles & WITH_ATTACHMENTS:
+                is_attachment = file.suffix in TEXT_SUFFIXES and titles & WITH_ATTACHMENTS
+                if is_attachment and not memory_files.recognises(file):
                     self.summary.skipped[Skip.ATTACHMENT.value] += 1
                 else:
                     self._import_file(file, titles)

@@ -1,7 +1,7 @@
 """Putting what was read into the vault, which already knows what it holds."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from aforesaid.agents import hosts, renames
@@ -107,6 +107,10 @@ class Writer:
                 self.put(Broken(f"session {batch.thread.session}: {error}"))
 
     def _capture(self, thread: Thread, messages: list[Message]) -> Captured:
+        if thread.is_excerpt:
+            held = self._vault.list(session=thread.session, kind="message", user=self._options.user)
+            if any(memory.source != thread.source for memory in held):
+                return Captured(skipped={"duplicate": len(messages)})
         project = self._project_of(thread) if thread.folder else thread.project
         if project is None and thread.source in hosts.AGENTS:
             project = thread.source  # Without one, this work would show up in every project.
@@ -137,6 +141,12 @@ class Writer:
         self._count(self._vault.import_(lines, user=self._options.user))
 
     def _remember(self, note: Note) -> None:
+        if note.folder:
+            project = self._project_of(Thread(source=note.source, session="", folder=note.folder))
+            if project is None:
+                self.put(Skip.EXCLUDED_FOLDER)
+                return
+            note = replace(note, project=project)
         asked_at = moments.now()
         text = note.text
         if note.title.casefold() not in text.casefold():

@@ -16,6 +16,7 @@ class Skip(StrEnum):
     BRANCH = "abandoned branch"
     COPY = "a fork's copy of its parent"
     OPTED_OUT = "conversation marked do not remember"
+    SENSITIVE = "marked sensitive"
     UNKNOWN_SENDER = "from an unknown sender"
     EXCLUDED_FOLDER = "excluded folder"
     HALF_WRITTEN = "half-written last line"

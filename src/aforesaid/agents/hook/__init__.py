@@ -9,6 +9,7 @@ import _thread
 import os
 import time
 
+from aforesaid.agents import upgrade
 from aforesaid.agents.link import address, wire
 from aforesaid.values import locations
 
@@ -27,6 +28,8 @@ _SERVER_SHARE = 0.8  # Of the deadline. The rest is for spooling the turn if the
 _REST_S = 60.0  # How long hooks leave a mute server alone, unless it is replaced sooner.
 _SPOOLING_GRACE_S = 5.0  # How far past the deadline a turn that is not yet safe may hold us.
 
+_unanswered = _thread.allocate_lock()  # A host reads one reply.
+
 
 def run(arguments: list[str]) -> None:
     """Handle the event on standard input, then end the process."""
@@ -37,6 +40,7 @@ def run(arguments: list[str]) -> None:
         _handle(host)
     except BaseException as error:  # noqa: BLE001 - No fault of ours may cost the user a prompt.
         _record(host, error)
+        _report(host)
     finally:
         os._exit(0)
 
@@ -55,6 +59,8 @@ def _handle(host: str) -> None:
         _record(host, f"The event is over the limit of {MAX_EVENT_BYTES >> 20} MB; it was skipped.")
         return
 
+    if upgrade.claim(host):
+        upgrade.start(host)
     call = pack_call(host, deadline_s, event)
     has_time = True
     server = address.read()
@@ -117,8 +123,16 @@ def _is_resting() -> bool:
 
 
 def _print(reply: bytes) -> None:
-    with open(1, "wb", closefd=False) as standard_output:
-        standard_output.write(reply)
+    if reply and _unanswered.acquire(blocking=False):
+        with open(1, "wb", closefd=False) as standard_output:
+            standard_output.write(reply)
+
+
+def _report(host: str) -> None:
+    from aforesaid.agents.hook import notices
+
+    if not _unanswered.locked():
+        _print(notices.failure_reply(host))
 
 
 def _record(host: str, cause: BaseException | str) -> None:

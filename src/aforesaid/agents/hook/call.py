@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Self
 
 from aforesaid.agents import activity, hosts, renames
+from aforesaid.agents.hook import notices
 from aforesaid.agents.hosts.base import Event, Host
 from aforesaid.agents.hosts.payload import parse_payload
 from aforesaid.agents.hosts.transcripts.fields import Fields
@@ -16,6 +17,7 @@ from aforesaid.home.settings import Settings
 from aforesaid.home.spool import Entry
 from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.memory import Recall
 
 if TYPE_CHECKING:
     from aforesaid.api.vault import Vault
@@ -138,7 +140,7 @@ class Call:
         """Bring along what was said in the project under the ids that it had before."""
         renames.follow(vault, self.project, self.event.turn.user)
 
-    def recall(self, vault: "Vault") -> str:
+    def recall(self, vault: "Vault") -> Recall | None:
         """The block for the call's prompt, or for its tool call."""
         from aforesaid.engine.trace import marks  # Not needed before a vault is open.
 
@@ -146,24 +148,32 @@ class Call:
         place: dict[str, Any] = {"user": turn.user, "project": self.project.id}
         place |= {"session": turn.session, "turn": turn.id, "branch": turn.branch or None}
         if self.event.kind == "tool":
-            blocks = (vault.recall_step(step, **place).text for step in _notable_steps(turn))
-            return next(filter(None, blocks), "")
+            found = (vault.recall_step(step, **place) for step in _notable_steps(turn))
+            return next((recall for recall in found if recall.text), None)
         budget = min(self.settings.budget_tokens, _MAX_BUDGET_TOKENS)
         horizon_turns = None if self.host.reports_compaction else _ASSUMED_CONTEXT_TURNS
         recall = vault.recall(
-            "\n\n".join(said.text for said in turn.said),
+            self._prompt(),
             budget_tokens=max(budget - marks.ROOM_TOKENS, budget // 2),
             **place,
             opening=self.settings.brief,
             horizon_turns=horizon_turns if self.host.keeps_injected_text else 0,
         )
-        return marks.with_changes(recall, root_of(turn.folder, turn.start), budget).text
+        return marks.with_changes(recall, root_of(turn.folder, turn.start), budget)
 
-    def reply(self, block: str) -> bytes:
+    def reply(self, recall: Recall | None) -> bytes:
         """What the hook prints. It is ASCII, which reads the same in every encoding."""
-        is_awaited = self.event.kind in ("prompt", "tool")
-        reply = self.host.reply(self.event, block) if is_awaited else None
+        if self.event.kind not in ("prompt", "tool"):
+            return b""
+        reply = self.host.reply(self.event, recall.text if recall else "") or {}
+        if self.host.notice_key:
+            given = recall and self.settings.notice and notices.of_recall(recall, self._prompt())
+            if lines := [line for line in (given, notices.of_failure()) if line]:
+                reply[self.host.notice_key] = "\n".join(lines)
         return json.dumps(reply).encode() if reply else b""
+
+    def _prompt(self) -> str:
+        return "\n\n".join(said.text for said in self.event.turn.said)
 
 
 def _has_news(host: Host, event: Event) -> bool:

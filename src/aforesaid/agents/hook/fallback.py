@@ -45,7 +45,7 @@ def handle(
             call.adopt_former_project(vault)
             Spool(call.settings).drain(vault, before=spooled)
         with _carrying_on(part):
-            on_reply(call.reply(call.recall(vault) if call.wants_memory else ""))
+            on_reply(call.reply(call.recall(vault) if call.wants_memory else None))
         if entry:
             Spool(call.settings).drain(vault, before=spooled)
             with _carrying_on(part, (InvalidInputError,)):  # Another try would be refused too.

@@ -55,6 +55,10 @@ class Host(ABC):
     keeps_injected_text = True
     reports_compaction = True
     adds_to_prompts = True
+    has_skills = True
+    """Whether it offers those in its folder's `skills` as commands."""
+    notice_key: str | None = None
+    """The key of a reply under which it takes a line to show the person, if it has one."""
     allows_comments = False
     """Whether its JSON settings may have any."""
     permission: str | None = None
@@ -133,7 +137,7 @@ class Host(ABC):
     def hook_arguments(self) -> list[str]:
         """The command that runs our hook."""
         home = ["--home", paths.home()] if _chosen_home() else []
-        return [*_our_command(), "hook", self.name, *home]
+        return [*our_command(), "hook", self.name, *home]
 
     def hook_command(self) -> str:
         """That command for a shell. It succeeds even after an uninstall, or hosts drop prompts."""
@@ -141,7 +145,7 @@ class Host(ABC):
 
     def mcp_server(self) -> Json:
         """Our MCP server, in the shape that most hosts' settings give one."""
-        command, *arguments = _our_command()
+        command, *arguments = our_command()
         environment = {"env": {"AFORESAID_HOME": paths.home()}} if _chosen_home() else {}
         return {"command": command, "args": [*arguments, "mcp", "--host", self.name], **environment}
 
@@ -151,7 +155,8 @@ def folder_from(variable: str, default: str | Path) -> Path:
     return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or default)))
 
 
-def _our_command() -> list[str]:
+def our_command() -> list[str]:
+    """What runs this installation, whatever is on PATH."""
     # -E and -P keep the project's own PYTHONPATH and folder from shadowing our imports.
     return [sys.executable, "-E", "-P", "-m", "aforesaid"]
 

@@ -13,6 +13,7 @@ class ClaudeDesktop(Host):
     program = "claude-desktop"
     has_hooks = False
     has_project_settings = False
+    has_skills = False
 
     def folder(self) -> Path:
         return platformdirs.user_config_path("Claude", appauthor=False, roaming=True)

@@ -19,6 +19,7 @@ _OUR_COMMAND = re.compile(r"""\baforesaid['"]? hook [a-z]""")
 class CommandHooksHost(Host):
     """A host with `hooks` in a JSON file, which by default lists its MCP servers too."""
 
+    notice_key: str | None = "systemMessage"
     events: tuple[str, ...]
     """The events that run our hook. `EVENT:PATTERN` is for the tools whose names match."""
 

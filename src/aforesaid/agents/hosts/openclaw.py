@@ -48,6 +48,7 @@ class OpenClaw(Host):
     name = "openclaw"
     title = "OpenClaw"
     program = "openclaw"
+    has_skills = False  # Whoever writes to it could use them.
     has_project_settings = False
     keeps_injected_text = False
     history_patterns = ("agents/*/agent/openclaw-agent.sqlite", "agents/*/sessions/*.jsonl")

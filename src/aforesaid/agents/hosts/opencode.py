@@ -22,6 +22,7 @@ class OpenCode(Host):
     name = "opencode"
     title = "OpenCode"
     program = "opencode"
+    notice_key = "notice"
     history_patterns = ("opencode*.db",)
 
     def folder(self) -> Path:

@@ -19,6 +19,7 @@ class Pi(Host):
     name = "pi"
     title = "pi"
     program = "pi"
+    notice_key = "notice"
     has_project_settings = False
     history_patterns = ("sessions/*/*.jsonl",)
 

@@ -24,7 +24,8 @@ START_LOCK = "start.lock"
 
 # Each hook sends its own values of these, so the server must not inherit those of the first.
 _PER_CALLER_VARIABLES = [
-    f"AFORESAID_{name}" for name in ("VAULT", "KEY", "BRIEF", "BUDGET_TOKENS", "EXCLUDED_FOLDERS")
+    f"AFORESAID_{name}"
+    for name in ("VAULT", "KEY", "BRIEF", "BUDGET_TOKENS", "EXCLUDED_FOLDERS", "NOTICE")
 ]
 _GRACE_S = 15.0  # Lets a stopping server finish its captures before it is killed.
 _ANSWER_S = 5.0  # A server that is merely busy answers within this.

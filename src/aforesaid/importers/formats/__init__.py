@@ -1,7 +1,7 @@
 """The formats that we read, one module each, and how they are told apart by shape."""
 
 from collections.abc import Iterator
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from sqlite3 import Connection
 from typing import Protocol
 
@@ -11,8 +11,10 @@ from aforesaid.importers.formats import (
     chat,
     chatgpt,
     claude_ai,
+    claude_mem,
     export,
     mem0,
+    memory_files,
     openclaw,
     opencode,
 )
@@ -43,12 +45,17 @@ class DatabaseFormat(Protocol):
         """What the database holds, one session after another."""
 
 
-DATABASE_FORMATS: tuple[DatabaseFormat, ...] = (openclaw, opencode)
+DATABASE_FORMATS: tuple[DatabaseFormat, ...] = (openclaw, opencode, claude_mem)
 
 WITH_ATTACHMENTS = {chatgpt.TITLE, claude_ai.TITLE, *(hosts.get(one).title for one in hosts.AGENTS)}
 """Formats whose folders also hold uploads and tool output, which must not pass for notes."""
 
 _LOOSELY_KNOWN = ("claude-code", "openclaw")  # Their shapes fit those of hosts built on them.
+
+
+def find_other_memories() -> dict[str, list[Path]]:
+    """The files in which other programs keep memories on this machine, by their format's title."""
+    return {one.TITLE: files for one in (claude_mem, memory_files) if (files := one.find())}
 
 
 def json_formats(file: File) -> list[JsonFormat]:

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
+from aforesaid.agents.hook import notices
 from aforesaid.agents.hook.call import Call, Envelope
 from aforesaid.api import opening
 from aforesaid.api.deadline import Attempt, LateError
@@ -22,6 +23,7 @@ from aforesaid.values.errors import (
     InvalidInputError,
     UnavailableError,
 )
+from aforesaid.values.memory import Recall
 
 _RECALL_SHARE = 0.6  # Leaves time to store the prompt afterwards.
 _CAPTURE_SHARE = 0.7  # Both count from the start of the call. The hook hangs up at 0.8.
@@ -53,15 +55,16 @@ class Calls:
             if (call := Call.of(envelope)) is None:
                 return b""
             lane = self._lane(call.settings)
-            entry, block = call.entry(), ""
+            entry, recall = call.entry(), None
             if call.wants_memory:
-                block = lane.recall(call, due=started + envelope.deadline_s * _RECALL_SHARE)
+                recall = lane.recall(call, due=started + envelope.deadline_s * _RECALL_SHARE)
             if entry:
                 lane.keep(entry, due=started + envelope.deadline_s * _CAPTURE_SHARE)
-            return call.reply(block)
+            return call.reply(recall)
         except Exception as error:  # noqa: BLE001 - No fault of ours may cost the user a prompt.
             failures.record(f"hook {envelope.host_name}", error)
-            return b"" if isinstance(error, AforesaidError) else None
+            is_ours = not isinstance(error, AforesaidError)
+            return None if is_ours else notices.failure_reply(envelope.host_name)
 
     def drain(self) -> None:
         """Have what is spooled stored, without waiting for that."""
@@ -94,10 +97,10 @@ class _Lane:
         self._retry_at = 0.0
         self._is_refused = False
 
-    def recall(self, call: Call, *, due: float) -> str:
-        """The call's block, or "" if it cannot be had in time."""
+    def recall(self, call: Call, *, due: float) -> Recall | None:
+        """The call's block, or None if it cannot be had in time."""
         if self._is_distant and self._is_resting() and not self._is_refused:
-            return ""
+            return None
 
         def report(error: Exception) -> None:
             is_late = isinstance(error, LateError)
@@ -106,7 +109,7 @@ class _Lane:
                 self._rest()
 
         work = partial(self._recall, call, due)
-        return Attempt(work, "", due - time.monotonic(), report).run(self._readers)
+        return Attempt(work, None, due - time.monotonic(), report).run(self._readers)
 
     def keep(self, entry: Entry, *, due: float) -> None:
         """Make an entry durable by a given time: in the vault, or else in the spool."""
@@ -125,16 +128,16 @@ class _Lane:
         if self._vault:
             self._vault.close()
 
-    def _recall(self, call: Call, due: float) -> str:
+    def _recall(self, call: Call, due: float) -> Recall | None:
         vault, turn = self._open(), call.event.turn
         if (turn.user, call.project) not in self._adopted:
             call.adopt_former_project(vault)
             self._adopted.add((turn.user, call.project))
-        block = call.recall(vault)
-        if block and time.monotonic() > due:
+        recall = call.recall(vault)
+        if recall and recall.text and time.monotonic() > due:
             # The model never saw this block, so the vault must not count it as given.
             vault.mark_compacted(turn.session, user=turn.user)
-        return block
+        return recall
 
     def _store(self, entry: Entry | None) -> bool:
         """Store what is spooled, and then an entry. False if that should be tried again."""

@@ -51,6 +51,11 @@ class Draft:
         """The files that would differ."""
         return [file for file in self._files.values() if file.before != file.after]
 
+    @property
+    def paths(self) -> list[Path]:
+        """The files that were looked at, whether they would differ or not."""
+        return list(self._files)
+
     def content(self, path: Path) -> bytes | None:
         """What a file would hold."""
         return self._file(path).after
@@ -177,10 +182,10 @@ def write_atomically(path: Path, content: bytes | None) -> None:
     staging.write(path, content, mode=mode)
 
 
-def backups_of(path: Path) -> Iterator[bytes]:
-    """The contents of the copies that are named after a path, newest first."""
+def backups_of(path: Path) -> list[Path]:
+    """The copies that are named after a path, newest first."""
     copies = path.parent.glob(f"{glob.escape(path.name)}.aforesaid-*.bak")
-    return filter(None, map(_read, sorted(copies, key=os.path.getmtime, reverse=True)))
+    return sorted(copies, key=os.path.getmtime, reverse=True)
 
 
 def _back_up(content: bytes, path: Path) -> Path:

@@ -1,5 +1,6 @@
 export const Aforesaid = async ({ client }) => {
   const sessionOf = async (id) => (await client.session.get({ path: { id } })).data
+  show = (message) => client.tui.showToast({ body: { message, variant: "info" } })
   inBackground(() => callHook({ hook: "start" })) // Has the model loaded by the first prompt.
 
   return {

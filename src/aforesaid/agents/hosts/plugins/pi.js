@@ -7,7 +7,10 @@ export default (pi) => {
 
   let source
   pi.on("input", (event) => void (source = event.source))
-  pi.on("session_start", () => inBackground(() => callHook({ hook: "start" })))
+  pi.on("session_start", (_event, { ui }) => {
+    show = (message) => ui.notify(message, "info")
+    inBackground(() => callHook({ hook: "start" }))
+  })
   pi.on("session_compact", async (_event, ctx) => void (await callHook(eventOf("session_compact", ctx))))
 
   pi.on("before_agent_start", async (event, ctx) => {

@@ -3,6 +3,9 @@ import { spawn } from "node:child_process"
 const END_CHARS = 16_000 // Both ends together hold a long plan.
 const MAX_WORK_CHARS = 4_000_000 // With a turn's words, within the hook's limit on an event.
 
+/** Show the person a line. A host that has a way to do that sets it. */
+let show = () => {}
+
 /** Give an event to the hook. Resolves to its reply, or to {} on any fault. Never rejects. */
 const callHook = (event) =>
   new Promise((resolve, reject) => {
@@ -21,6 +24,10 @@ const callHook = (event) =>
     child.stdin.end(input)
   })
     .then((reply) => JSON.parse(reply) ?? {})
+    .then((reply) => {
+      if (reply.notice) Promise.resolve(reply.notice).then(show).catch(() => {})
+      return reply
+    })
     .catch(() => ({}))
 
 /** A tool's data with the middle cut from long texts, so that no output makes an event too large. */

@@ -1,6 +1,7 @@
 """What a reader finds in a host's records."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,6 +15,9 @@ from aforesaid.values.skips import Skip
 MidTurn: TypeAlias = Literal["refusal", "question", "answer", "plan"]
 Step: TypeAlias = dict[str, str]
 """A tool call, as `Vault.capture` takes it."""
+
+# One of our skills by its name, or as its text where a host puts that in place of the name.
+_OUR_COMMAND = re.compile(r"\A[/$](?:skill:)?aforesaid[:-]|If `aforesaid` is not on PATH, run `")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +63,9 @@ class Turn:
 
     @property
     def messages(self) -> list[Said]:
-        """All that was said, in order."""
+        """All that was said, in order. A command of ours may quote what it is to erase."""
+        if any(_OUR_COMMAND.search(said.text) for said in self.said[:1]):
+            return []
         return [*self.said, self.answer] if self.answer else self.said
 
     def next(self, id: str | None = None) -> Self:
