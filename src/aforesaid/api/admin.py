@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict, Unpack
 
@@ -14,6 +14,8 @@ from aforesaid.engine.index.status import IndexStatus
 from aforesaid.engine.lifecycle import backups, changes, erase, export, log, reindex, rules, upkeep
 from aforesaid.engine.notes import asking, distill, reflect
 from aforesaid.engine.notes.results import Distilled, Meter
+from aforesaid.engine.sync import peers
+from aforesaid.engine.sync.peers import SyncStatus
 from aforesaid.store import overviews, partitions, properties
 from aforesaid.values import checks
 from aforesaid.values.identity import vault_id
@@ -46,6 +48,8 @@ class Status:
     paused: bool
     erasure_pending: bool
     background_failure: str | None
+    syncs: list[SyncStatus] = field(default_factory=list)
+    """How syncing with each other vault last went."""
     sweep_held: bool = False
     """So much is overdue that the clock may be wrong. Setting `retention` again confirms it."""
     id: str = ""
@@ -63,6 +67,7 @@ class Admin:
         """What the vault holds, and how far it is indexed."""
         database = self._core.database
         with database.read() as tx:
+            syncs = peers.statuses(tx)
             kinds, sources = overviews.kinds_and_sources(tx)
             paused, pending = properties.policy(tx).paused, erase.is_pending(tx)
             is_held = erase.sweep_is_held(self._core, tx)
@@ -74,6 +79,7 @@ class Admin:
             sources=sources,
             index=indexing.progress(self._core),
             paused=paused,
+            syncs=syncs,
             erasure_pending=pending,
             background_failure=self._runtime.worker.failure or self._runtime.distiller.failure,
             sweep_held=is_held,

@@ -63,7 +63,7 @@ def read_settings() -> "aforesaid.Settings":
 
 def open_vault(location: str | None = None, **options: Any) -> "aforesaid.Vault":
     """Open the vault that `--vault` names, else the one in the environment, else the default."""
-    is_new = location is not None and _is_missing(location)
+    is_new = location is not None and is_missing(location)
     options.setdefault("settings", read_settings())
     vault = aforesaid.open(location, surface="cli", **options)
     if is_new:
@@ -73,13 +73,14 @@ def open_vault(location: str | None = None, **options: Any) -> "aforesaid.Vault"
 
 def require_vault(location: str) -> None:
     """Refuse a path at which there is no file, since opening it would create a vault."""
-    if _is_missing(location):
+    if is_missing(location):
         raise InvalidInputError(
             f"There is no vault at {location}. Give its file, or a URL with its scheme."
         )
 
 
-def _is_missing(location: str) -> bool:
+def is_missing(location: str) -> bool:
+    """Whether it is a path at which there is no file."""
     return locations.is_file(location) and not os.path.isfile(os.path.expanduser(location))
 
 

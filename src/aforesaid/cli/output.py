@@ -4,6 +4,9 @@ import dataclasses
 import json
 import os
 import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +37,21 @@ def console(*, stderr: bool = False) -> "Console":
             return super().render_str(printable(text), **options)
 
     return LiteralConsole(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+@contextmanager
+def progress_bar(title: str, *, of_bytes: bool = False) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal's standard error, and the function that says how much of all is done."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+
+    amount = progress.DownloadColumn() if of_bytes else progress.MofNCompleteColumn()
+    columns = (title, progress.BarColumn(), amount, progress.TimeRemainingColumn())
+    with progress.Progress(*columns, console=console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)
 
 
 def say(text: str = "") -> None:

@@ -146,6 +146,7 @@ def _sections(report: _Report) -> dict[str, list[str]]:
         "Vault": list(_vault_lines(report)),
         "Projects": list(_project_lines(report.unclear_projects)),
         "Model": list(_model_lines(report.vault, report.meter)) if is_whole else [],
+        "Sync": list(_sync_lines(report.vault)),
         "Server": [server[report.server.state]],
         "Agents": [_agent_line(one) for one in report.connections] or ["None found."],
         "Failures": list(_failure_lines(report.failures))[:_SHOWN_FAILURES] or ["None."],
@@ -207,6 +208,16 @@ def _model_lines(vault: Status | None, meter: Meter | None) -> Iterator[str]:
     yield from filter(None, (index.suggestion, vault.background_failure))
     if meter and meter.model:
         yield f"Notes by {meter.model}: {meter.calls_today:,} of {meter.daily_calls:,} calls today"
+
+
+def _sync_lines(vault: Status | None) -> Iterator[str]:
+    for one in vault.syncs if vault else ():
+        worked = f"last worked {_ago(one.synced_at)}" if one.synced_at else "has not worked yet"
+        yield f"{one.other}: {worked}"
+        if one.failure:
+            yield f"  Failing: {one.failure}"
+        if one.excluded:
+            yield f"  Left out: {', '.join(one.excluded)}"
 
 
 def _agent_line(one: Connection) -> str:

@@ -64,6 +64,7 @@ SECTIONS: dict[str, list[Entry]] = {
     "Move and maintain": [
         Entry("import", "import_:import_", "Import past conversations and notes."),
         Entry("export", "upkeep:export", "Write memories as JSON Lines or Markdown."),
+        Entry("sync", "sync:sync", "Keep this vault and another in step."),
         Entry("backup", "upkeep:backup", "Copy the vault while it is in use."),
         Entry("restore", "upkeep:restore", "Go back to a backup."),
         Entry("copy", "copy:copy", "Copy a vault between SQLite and PostgreSQL."),

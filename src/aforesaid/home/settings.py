@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, get_args, get_origin
 
 from aforesaid.home import paths
+from aforesaid.values import locations
 from aforesaid.values.errors import InvalidInputError
 
 _SWITCHES = dict.fromkeys(("1", "true", "on", "yes"), True) | dict.fromkeys(
@@ -22,7 +23,9 @@ class Settings:
     vault: str = ""
     """The default vault's path or URL; empty for `vault.db` in the home folder."""
     key: str = field(default="", repr=False)
-    """The key of a remote vault."""
+    """The key of a remote vault, or of the server to sync with."""
+    sync: str = ""
+    """Another vault's path or URL, with which the local server syncs in the background."""
     model: str = "default"
     """The embedding model of a new vault: a name, a local folder or an endpoint."""
     embedding_key: str = field(default="", repr=False)
@@ -127,7 +130,9 @@ class Settings:
         Args:
             location: The server's URL.
         """
-        return self.key if self.vault.rstrip("/") in ("", location.rstrip("/")) else ""
+        is_for_sync = locations.is_server(self.sync) and not locations.is_server(self.vault)
+        server = self.sync if is_for_sync else self.vault
+        return self.key if server.rstrip("/") in ("", location.rstrip("/")) else ""
 
     @property
     def location(self) -> str:

@@ -18,6 +18,7 @@ _LOCAL_PARTS = [
 _PARTS = [
     *_LOCAL_PARTS,
     "keys",
+    "sync",
     "memoryrouter",
     "mem0",
     "metrics",

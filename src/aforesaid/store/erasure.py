@@ -56,12 +56,16 @@ def detached(tx: Transaction, limit: int) -> list[tuple[int, int]]:
     return tx.rows(f"{sql} ORDER BY seq DESC LIMIT :limit", limit=limit)
 
 
-def only_expired(tx: Transaction) -> set[str]:
+def only_expired(tx: Transaction, among: Collection[str] | None = None) -> set[str]:
     """The ids that expiry has erased, and no request."""
-    logged = """SELECT i.memory_id FROM audit a CROSS JOIN audit_memories i
-                WHERE a.vault = :vault AND i.vault = :vault AND i.number = a.number"""
+    if among is None:
+        logged = "SELECT i.memory_id FROM audit a CROSS JOIN audit_memories i WHERE"
+    else:
+        logged = """SELECT i.memory_id FROM audit_memories i CROSS JOIN audit a
+                    WHERE i.memory_id IN :ids AND"""
+    logged += " a.vault = :vault AND i.vault = :vault AND i.number = a.number"
     sql = f"{logged} AND a.action = 'expired' EXCEPT {logged} AND a.action = 'erased'"
-    return {id for (id,) in tx.rows(sql)}
+    return {id for (id,) in tx.rows(sql, ids=among)}
 
 
 def drop_copies(tx: Transaction, ids: Collection[str]) -> None:

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from aforesaid.store import versions
+from aforesaid.store import changelog, versions
 from aforesaid.store.database import Row, Transaction
 from aforesaid.store.scope import Scope
 from aforesaid.values.identity import label_of
@@ -19,6 +19,7 @@ _PLAIN = (
 _CONVERTED = (
     *("project", "said_at", "offset_s", "stored_at", "updated_at", "expires_at", "retired_at"),
     *("pinned", "reviewed", "cites", "metadata", "thread", "place", "ordinal", "mark"),
+    "changed_at",
 )
 _WRITTEN = (*_PLAIN, *_CONVERTED)
 _SELECT = f"SELECT m.seq, {', '.join(f'm.{name}' for name in _WRITTEN)} FROM memories m"
@@ -41,6 +42,7 @@ class Stored:
     mark: int
     place: int | None = None
     ordinal: int = 0
+    changed_at: dict[str, int] = field(default_factory=dict)
     seq: int = 0
     """Its row number, never reused; 0 until it is inserted."""
 
@@ -49,6 +51,7 @@ def insert(tx: Transaction, partition: int, row: Stored) -> Stored:
     """Add a memory and return it with its `seq`."""
     row = replace(row, seq=tx.value(_INSERT, partition=partition, **_columns(row)))
     _link(tx, row)
+    changelog.append(tx, [row.memory.id])
     return row
 
 
@@ -57,6 +60,15 @@ def update(tx: Transaction, row: Stored) -> None:
     tx.run(_UPDATE, seq=row.seq, **_columns(row))
     unlink(tx, [row.seq])
     _link(tx, row)
+    changelog.append(tx, [row.memory.id])
+
+
+def count_change(tx: Transaction, seq: int, name: str) -> None:
+    """Advance one entry of a row's `changed_at`, for a part of it that is kept elsewhere."""
+    where = "WHERE vault = :vault AND seq = :seq"
+    times = json.loads(tx.value(f"SELECT changed_at FROM memories {where}", seq=seq) or "{}")
+    times[name] = times.get(name, 0) + 1
+    tx.run(f"UPDATE memories SET changed_at = :times {where}", seq=seq, times=json.dumps(times))
 
 
 def unlink(tx: Transaction, seqs: Collection[int]) -> None:
@@ -204,6 +216,28 @@ def known_ids(tx: Transaction, ids: Sequence[str]) -> set[str]:
     return {id for (id,) in rows}
 
 
+def holders(tx: Transaction, ids: Collection[str]) -> dict[str, str | None]:
+    """The user who has each of these memories, if anyone has."""
+    rows = tx.rows(
+        """SELECT m.id, p.user_id FROM memories m CROSS JOIN partitions p
+           WHERE m.vault = :vault AND m.id IN :ids AND p.vault = :vault AND p.id = m.partition_id""",
+        ids=ids,
+    )
+    return {id: user or None for id, user in rows}
+
+
+def citing(tx: Transaction, ids: Collection[str]) -> dict[str, list[str]]:
+    """For each of these ids, held or erased, those of the notes that cite it."""
+    found: dict[str, list[str]] = {id: [] for id in ids}
+    for cited, note in tx.rows(
+        """SELECT c.cited, m.id FROM citations c CROSS JOIN memories m
+           WHERE c.vault = :vault AND c.cited IN :ids AND m.vault = :vault AND m.seq = c.seq""",
+        ids=ids,
+    ):
+        found[cited].append(note)
+    return found
+
+
 def count_after(tx: Transaction, seq: int) -> int:
     """How many rows come after `seq`, for any user."""
     sql = "SELECT count(*) FROM memories WHERE vault = :vault AND seq > :seq"
@@ -256,12 +290,13 @@ def _columns(row: Stored) -> dict[str, Any]:
         "place": row.place,
         "ordinal": row.ordinal,
         "mark": row.mark,
+        "changed_at": json.dumps(row.changed_at) if row.changed_at else None,
     }
 
 
 def _stored(row: Row, user: str | None) -> Stored:
-    project, said_at, offset, stored_at, updated_at, expires_at, retired_at = row[-15:-8]
-    pinned, reviewed, cites, metadata, thread, place, ordinal, mark = row[-8:]
+    project, said_at, offset, stored_at, updated_at, expires_at, retired_at = row[-16:-9]
+    pinned, reviewed, cites, metadata, thread, place, ordinal, mark, changed_at = row[-9:]
     stored = from_micros(stored_at)
     memory = Memory(
         **dict(zip(_PLAIN, row[1:], strict=False)),
@@ -277,4 +312,12 @@ def _stored(row: Row, user: str | None) -> Stored:
         cites=tuple(json.loads(cites)) if cites else (),
         metadata=json.loads(metadata) if metadata else {},
     )
-    return Stored(memory=memory, seq=row[0], thread=thread, place=place, ordinal=ordinal, mark=mark)
+    return Stored(
+        memory=memory,
+        seq=row[0],
+        thread=thread,
+        place=place,
+        ordinal=ordinal,
+        mark=mark,
+        changed_at=json.loads(changed_at) if changed_at else {},
+    )

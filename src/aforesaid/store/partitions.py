@@ -1,5 +1,6 @@
 """Users' partitions, and the projects within them."""
 
+from aforesaid.store import changelog
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import NO_PARTITION
 
@@ -91,6 +92,13 @@ def merge_projects(tx: Transaction, partition: int, source: str, into: str) -> N
         source=source,
         target=into,
     )
+    changelog.append(tx, [changelog.ALIASES])
+
+
+def remove_alias(tx: Transaction, partition: int, alias: str) -> None:
+    """Let a name stand for itself again."""
+    where = "vault = :vault AND partition_id = :partition AND alias = :alias"
+    tx.run(f"DELETE FROM project_aliases WHERE {where}", partition=partition, alias=alias)
 
 
 def project_for(tx: Transaction, partition: int, name: str) -> str:

@@ -7,6 +7,9 @@ from functools import lru_cache
 from aforesaid.store.database import Transaction
 from aforesaid.values.policy import Policy
 
+SYNC_EXCLUDED = "sync_excluded "
+"""Before another vault's name: the projects that stay out of the sync with it."""
+
 _parse_policy = lru_cache(maxsize=64)(Policy.from_json)
 
 
@@ -23,6 +26,12 @@ def some(tx: Transaction, names: Collection[str]) -> dict[str, str]:
     return dict(tx.rows(sql, names=names))
 
 
+def starting(tx: Transaction, prefix: str) -> dict[str, str]:
+    """The values whose names start this way, in order of name."""
+    rows = tx.rows("SELECT name, value FROM properties WHERE vault = :vault ORDER BY name")
+    return {name: value for name, value in rows if name.startswith(prefix)}
+
+
 def put(tx: Transaction, name: str, value: str) -> None:
     """Set a value."""
     tx.run(
@@ -33,12 +42,15 @@ def put(tx: Transaction, name: str, value: str) -> None:
     )
 
 
-def swap(tx: Transaction, name: str, old: str, new: str) -> None:
-    """Replace a value, unless somebody has changed it meanwhile."""
-    sql = (
-        "UPDATE properties SET value = :new WHERE vault = :vault AND name = :name AND value = :old"
+def swap(tx: Transaction, name: str, old: str | None, new: str) -> None:
+    """Set a value, unless somebody has changed it meanwhile."""
+    tx.run(
+        """INSERT INTO properties (vault, name, value) VALUES (:vault, :name, :new)
+           ON CONFLICT (vault, name) DO UPDATE SET value = :new WHERE properties.value = :old""",
+        name=name,
+        old=old or "",
+        new=new,
     )
-    tx.run(sql, name=name, old=old, new=new)
 
 
 def lock(tx: Transaction, name: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 
-from aforesaid.store import audit
+from aforesaid.store import audit, changelog
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
 
@@ -111,11 +111,14 @@ def shift(tx: Transaction, thread: int, first: int, by: int) -> None:
 
 def bury(tx: Transaction, tombstones: Iterable[Tombstone]) -> None:
     """Keep these identities from coming back."""
+    given = {stone.id: stone for stone in reversed(list(tombstones))}
+    new = sorted(given.keys() - buried(tx, list(given)))
+    changelog.append(tx, new)
     tx.run_many(
         """INSERT INTO tombstones (vault, id, user_tag, thread, place, hint, said_at)
            VALUES (:vault, :id, :user_tag, :thread, :place, :hint, :said_at)
            ON CONFLICT DO NOTHING""",
-        map(asdict, tombstones),
+        (asdict(given[id]) for id in new),
     )
 
 
@@ -131,8 +134,9 @@ def tombstones(
     thread: int | None = None,
     user_tag: str | None = None,
     hints: Collection[int] | None = None,
+    ids: Collection[str] | None = None,
 ) -> list[Tombstone]:
-    """The tombstones of a thread, of a user, with some hints, or of the whole vault."""
+    """The tombstones of a thread, of a user, with some hints or ids, or of the whole vault."""
     sql = "SELECT id, user_tag, thread, place, hint, said_at FROM tombstones WHERE vault = :vault"
     if thread is not None:
         sql += " AND thread = :thread"
@@ -140,7 +144,9 @@ def tombstones(
         sql += " AND user_tag = :user_tag"
     if hints is not None:
         sql += " AND hint IN :hints"
-    rows = tx.rows(sql, thread=thread, user_tag=user_tag, hints=hints)
+    if ids is not None:
+        sql += " AND id IN :ids"
+    rows = tx.rows(sql, thread=thread, user_tag=user_tag, hints=hints, ids=ids)
     return sorted((Tombstone(*row) for row in rows), key=lambda tombstone: tombstone.id)
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from aforesaid.store import changelog
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
 from aforesaid.values.identity import label_of
@@ -135,6 +136,7 @@ _OWNERS = """
 
 
 def _delete(tx: Transaction, seqs: Collection[int]) -> None:
+    changelog.append_rows(tx, seqs)
     for table in ("trace_keys", "traces"):
         tx.run(f"DELETE FROM {table} WHERE vault = :vault AND seq IN :seqs", seqs=seqs)
 

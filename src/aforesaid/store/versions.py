@@ -22,19 +22,33 @@ def save(tx: Transaction, seq: int, versions: Iterable[Version]) -> None:
     )
 
 
+def replace_all(tx: Transaction, seq: int, versions: Iterable[Version]) -> None:
+    """Give a memory another history."""
+    tx.run("DELETE FROM versions WHERE vault = :vault AND seq = :seq", seq=seq)
+    save(tx, seq, versions)
+
+
+def first(memory: Memory) -> Version:
+    """The only version of a memory that never changed."""
+    return Version(
+        number=1,
+        change="created",
+        written_at=memory.said_at,
+        text=memory.text,
+        because=memory.because,
+        outcome=memory.outcome,
+    )
+
+
+def timed_as(field: str) -> str:
+    """A field's name in `changed_at`. A retirement and its successor change as one."""
+    return "retired_at" if field == "superseded_by" else field
+
+
 def history(tx: Transaction, seq: int, memory: Memory) -> list[Version]:
     """All versions, oldest first, the current one included."""
     if memory.version == 1:
-        return [
-            Version(
-                number=1,
-                change="created",
-                written_at=memory.said_at,
-                text=memory.text,
-                because=memory.because,
-                outcome=memory.outcome,
-            )
-        ]
+        return [first(memory)]
     rows = tx.rows(
         """SELECT number, change, written_at, text, because, outcome, superseded_by FROM versions
            WHERE vault = :vault AND seq = :seq ORDER BY number""",
@@ -56,8 +70,8 @@ def history(tx: Transaction, seq: int, memory: Memory) -> list[Version]:
 
 def as_of(tx: Transaction, seq: int, memory: Memory, moment: int) -> Memory:
     """The memory with the words that it had at a moment."""
-    first, *later = history(tx, seq, memory)
-    then = [first, *(v for v in later if to_micros(v.written_at) <= moment)][-1]
+    oldest, *later = history(tx, seq, memory)
+    then = [oldest, *(v for v in later if to_micros(v.written_at) <= moment)][-1]
     return replace(
         memory, version=then.number, text=then.text, because=then.because, outcome=then.outcome
     )

@@ -29,6 +29,13 @@ def derived_id(*parts: object) -> str:
     return _spell(_digest(parts, 10))
 
 
+def twin_id(id: str, user: str | None) -> str:
+    """Another id, for one user's memory whose own is taken. The twin of the twin is the id."""
+    pad = derived_id("twin", user)
+    pairs = zip(map(_ALPHABET.index, id), map(_ALPHABET.index, pad), strict=True)
+    return "".join(_ALPHABET[one ^ other] for one, other in pairs)
+
+
 def is_id(text: str) -> bool:
     """Whether this is an id or the start of one."""
     return len(text) <= ID_LENGTH and not text.strip(_ALPHABET)

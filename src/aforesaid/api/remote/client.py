@@ -26,6 +26,7 @@ from aforesaid.api.remote.operations import (
     Operation,
 )
 from aforesaid.api.vault import Vault
+from aforesaid.engine.sync.exchange import SyncReply, SyncRequest
 from aforesaid.home import staging
 from aforesaid.home.settings import Settings
 from aforesaid.values import checks, moments
@@ -34,6 +35,7 @@ from aforesaid.values.reports import Captured
 
 _BY_NAME = {operation.name: operation for operation in OPERATIONS if operation.only is None}
 _CHUNK_BYTES = 1 << 16
+SYNC_PATH = "/sync"
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +126,18 @@ class RemoteVault(Vault):
         lines = [lines] if isinstance(lines, str) else lines
         captured: Captured = self._caller.call("import_", {"user": user}, _encoded(lines))
         return captured
+
+    def _exchange(self, request: SyncRequest) -> SyncReply:
+        connection, body = self._caller.connection, values.to_json(request).encode()
+        headers = {"Content-Type": "application/json"}
+        response = connection.send("POST", PREFIX + SYNC_PATH, headers, body)
+        try:
+            reply: SyncReply = values.reader(SyncReply)(
+                json.loads(b"".join(connection.chunks(response)))
+            )
+        except (ValueError, TypeError) as error:
+            raise connection.stranger(response.status_code) from error
+        return reply
 
 
 class _RemoteDocuments(Documents):

@@ -113,6 +113,10 @@ class Connection:
         answer = self._object(response)
         if known := CODES.get(str(answer.get("code"))):
             return known[0](str(answer.get("error")))
+        if answer.get("code") == "no_such_route":
+            return UnavailableError(
+                f"The server at {self.url} is too old for this. Upgrade Aforesaid there."
+            )
         if response.status_code == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
             return TooLargeError(f"A proxy in front of {self.url} refuses a request this large.")
         return self.stranger(response.status_code)

@@ -56,31 +56,31 @@ def unwrap(operation: Operation, answer: Any) -> Any:
     """The reverse of `wrap`."""
     returns = operation.signature.return_annotation
     if returns is Hits:
-        hits = Hits(map(_reader(Hit), answer["items"]))
+        hits = Hits(map(reader(Hit), answer["items"]))
         hits.degraded = answer["degraded"]
         return hits
     if returns is int:
         return answer["count"]
-    return _reader(returns)(answer["items"] if get_origin(returns) is list else answer)
+    return reader(returns)(answer["items"] if get_origin(returns) is list else answer)
 
 
 @cache
-def _reader(annotation: Any) -> Callable[[Any], Any]:
+def reader(annotation: Any) -> Callable[[Any], Any]:
     """What turns parsed JSON into this type. Fields that a newer server adds are left out.
 
     Pydantic would refuse a newer server's words in a `Literal`, and offsets that have seconds.
     """
     origin, members = get_origin(annotation), get_args(annotation)
     if origin in (Union, UnionType):
-        read = _reader(next(member for member in members if member is not NoneType))
+        read = reader(next(member for member in members if member is not NoneType))
         return lambda value: None if value is None else read(value)
     if origin in (list, tuple):
-        read = _reader(members[0])
+        read = reader(members[0])
         return lambda items: origin(map(read, items))
     if annotation in (datetime, date):
         return datetime.fromisoformat if annotation is datetime else date.fromisoformat
     if isinstance(annotation, type) and is_dataclass(annotation):
-        readers = {name: _reader(hint) for name, hint in get_type_hints(annotation).items()}
+        readers = {name: reader(hint) for name, hint in get_type_hints(annotation).items()}
         return lambda record: annotation(
             **{name: read(record[name]) for name, read in readers.items() if name in record}
         )

@@ -46,6 +46,8 @@ def _carry_over(core: Core, staged: Database) -> None:
         _copy_log(live, tx, after=since)
         if policy := properties.get(live, "policy"):
             properties.put(tx, "policy", policy)
+        for name, projects in properties.starting(live, properties.SYNC_EXCLUDED).items():
+            properties.put(tx, name, projects)
         _erase_again(core, live, tx)
         core.record(tx, "restored", None)
     if was_scrubbed:

@@ -15,6 +15,7 @@ from aforesaid.values import checks
 from aforesaid.values.errors import AccessDeniedError, InvalidInputError, NotFoundError
 from aforesaid.values.identity import SHORTEST_ID, is_id, mark_of, thread_of
 from aforesaid.values.memory import Change, Memory, Version
+from aforesaid.values.moments import to_micros
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +139,13 @@ def revise(core: Core, tx: Transaction, row: Stored, change: Change, **fields: A
     )
     first = versions.history(tx, row.seq, old) if old.version == 1 else []
     versions.save(tx, row.seq, [*first, version])
-    revised = replace(row, memory=new)
+    # Past the time that it had, so that a change beats those it has seen whatever the clock says.
+    times = {
+        timed: max(to_micros(new.updated_at), row.changed_at.get(timed, 0) + 1)
+        for name, value in fields.items()
+        if not _is_same(replace(old, **{name: value}), old) and (timed := versions.timed_as(name))
+    }
+    revised = replace(row, memory=new, changed_at=row.changed_at | times)
     overwrite(tx, revised, old)
     core.record(tx, change, new.user, [new.id])
     return revised

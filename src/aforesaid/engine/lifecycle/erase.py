@@ -79,7 +79,7 @@ def preview(core: Core, selection: Selection) -> ForgetPreview:
     core.flush_backlog()
     with core.database.read() as tx:
         scope, seqs = selection.resolve(core, tx)
-        derived = _derived(tx, seqs)
+        derived = derived_from(tx, seqs)
         # Notes are what a person would miss, so a long session's messages must not hide them.
         notes = set(memories.seqs(tx, scope.narrowed(kind=NOTE_KINDS)))
         others = sorted(seqs[1:] + derived, key=lambda seq: seq not in notes)
@@ -100,7 +100,7 @@ def forget(core: Core, selection: Selection, *, echoes: bool) -> Erasure:
     with core.writing(selection.user) as tx:
         scope, seqs = selection.resolve(core, tx)
         if checks.switch(echoes, "echoes"):
-            seqs += [row.seq for row in _echoes(tx, scope, seqs + _derived(tx, seqs))]
+            seqs += [row.seq for row in _echoes(tx, scope, seqs + derived_from(tx, seqs))]
         notes = memories.by_seq(tx, scope.narrowed(kind=NOTE_KINDS, derived=True), seqs)
         derived = erase_with_derived(core, tx, scope, seqs)
         for note in notes:
@@ -112,7 +112,7 @@ def erase_with_derived(
     core: Core, tx: Transaction, scope: Scope, seqs: list[int], spared: Collection[int] = ()
 ) -> int:
     """Erase rows, the notes derived from them and a partition left empty; count those notes."""
-    derived = _derived(tx, seqs, spared)
+    derived = derived_from(tx, seqs, spared)
     erase(core, tx, scope, seqs + derived, "erased")
     partitions.drop_if_empty(tx, scope.partition)
     return len(derived)
@@ -132,7 +132,7 @@ def erase(
     for start in range(0, len(seqs), _BATCH):
         rows = memories.by_seq(tx, scope.unfiltered(), seqs[start : start + _BATCH])
         found, ids = [row.seq for row in rows], [row.memory.id for row in rows]
-        threads.bury(tx, _tombstones(rows, core.user_tag(scope.user)))
+        threads.bury(tx, tombstones_of(rows, core.user_tag(scope.user)))
         if len(seqs) > _STEP:
             erasure.detach_passages(tx, found)
         else:
@@ -241,15 +241,15 @@ def _sweep_user(core: Core, user: str | None, due: _Due) -> int:
             seqs = erasure.still_due(tx, rule, now, due[rule])
             doomed.update(seqs)
             if rule is None:
-                doomed.update(_derived(tx, seqs))
+                doomed.update(derived_from(tx, seqs))
             elif rule.kind is None:  # A rule for one kind lets notes outlive their messages.
-                doomed.update(_derived(tx, seqs, spared=pins))
+                doomed.update(derived_from(tx, seqs, spared=pins))
         erase(core, tx, scope, sorted(doomed), "expired")
         partitions.drop_if_empty(tx, scope.partition)
     return len(doomed)
 
 
-def _derived(tx: Transaction, seqs: Collection[int], spared: Collection[int] = ()) -> list[int]:
+def derived_from(tx: Transaction, seqs: Collection[int], spared: Collection[int] = ()) -> list[int]:
     """The notes that cite these rows, and the notes that cite those, short of the spared."""
     seen, frontier = {*seqs, *spared}, set(seqs)
     while frontier := erasure.citing(tx, frontier) - seen:
@@ -273,7 +273,8 @@ def _echoes(tx: Transaction, scope: Scope, seqs: Sequence[int]) -> list[Stored]:
     return [answers[seq] for seq in sorted(answers.keys() - seqs)]
 
 
-def _tombstones(rows: Sequence[Stored], user_tag: str) -> Iterator[Tombstone]:
+def tombstones_of(rows: Sequence[Stored], user_tag: str) -> Iterator[Tombstone]:
+    """What keeps these rows from coming back."""
     for row in rows:
         memory, hint = row.memory, 0 if row.place is None else hint_of(row.mark)
         stone = Tombstone(

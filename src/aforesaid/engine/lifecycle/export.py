@@ -8,14 +8,17 @@ from datetime import datetime
 from typing import Any, get_args
 
 from aforesaid.engine.core import Core
+from aforesaid.engine.lifecycle.records import Exported
 from aforesaid.store import memories, partitions, properties, threads, traces, versions
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
+from aforesaid.store.threads import Tombstone
 from aforesaid.values import checks
 from aforesaid.values.memory import Memory
 from aforesaid.values.moments import from_micros, to_micros
 from aforesaid.values.reports import ExportFormat
+from aforesaid.values.trace import Trace
 
 FORMAT_NAME, FORMAT_VERSION = "aforesaid", 1
 _BATCH = 500
@@ -65,37 +68,47 @@ def _records(core: Core, scopes: list[Scope], *, whole: bool) -> Iterator[dict[s
                 yield {"type": "alias", "user": scope.user, "alias": alias, "project": project}
     count = 0
     for scope in scopes:
-        for record in _walk(core, scope, _memory_record):
+        for record in _walk(core, scope, memory_record):
             count += 1
             yield record
     users = {core.user_tag(scope.user): scope.user for scope in scopes}
     for stone in tombstones:
-        yield {
-            "type": "tombstone",
-            "user": users.get(stone.user_tag),
-            "id": stone.id,
-            "thread": f"{stone.thread:x}",
-            "place": stone.place,
-            "hint": stone.hint,
-            "said_at": from_micros(stone.said_at),
-        }
+        yield tombstone_record(stone, users.get(stone.user_tag))
     yield {"type": "end", "memories": count}
 
 
-def _memory_record(tx: Transaction, row: Stored) -> dict[str, Any]:
-    memory = row.memory
-    history = versions.history(tx, row.seq, memory) if memory.version > 1 else []
-    done = [
-        {"branch": found.trace.branch, "steps": [step.to_json() for step in found.trace.steps]}
-        for found in traces.by_seq(tx, [row.seq])
-    ]
+def tombstone_record(stone: Tombstone, user: str | None) -> dict[str, Any]:
+    """A line of type "tombstone"."""
+    return {
+        "type": "tombstone",
+        "user": user,
+        "id": stone.id,
+        "thread": f"{stone.thread:x}",
+        "place": stone.place,
+        "hint": stone.hint,
+        "said_at": from_micros(stone.said_at),
+    }
+
+
+def exported(tx: Transaction, row: Stored) -> Exported:
+    """A memory with all that belongs to it."""
+    history = versions.history(tx, row.seq, row.memory) if row.memory.version > 1 else []
+    traced = traces.by_seq(tx, [row.seq])
+    return Exported(row, history, traced[0].trace if traced else Trace())
+
+
+def memory_record(tx: Transaction, row: Stored) -> dict[str, Any]:
+    """A line of type "memory"."""
+    whole = exported(tx, row)
+    done = {"branch": whole.trace.branch, "steps": [step.to_json() for step in whole.trace.steps]}
     return {
         "type": "memory",
-        **asdict(memory),
+        **asdict(row.memory),
         "place": row.place,
         "ordinal": row.ordinal,
-        "versions": [asdict(version) for version in history],
-        **(done[0] if done else {}),
+        "versions": [asdict(version) for version in whole.versions],
+        **({"changed_at": row.changed_at} if row.changed_at else {}),
+        **(done if whole.trace else {}),
     }
 
 

@@ -1,6 +1,7 @@
 """Reading the lines of an export, with every value checked as if a caller had given it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, get_args
@@ -28,6 +29,17 @@ class Exported:
     trace: Trace
 
 
+@contextmanager
+def naming(what: str) -> Iterator[None]:
+    """Say where it was that a record could not be read."""
+    try:
+        yield
+    except KeyError as error:
+        raise InvalidInputError(f"{what} lacks {error}.") from error
+    except (AttributeError, RecursionError, TypeError, ValueError) as error:
+        raise InvalidInputError(f"{what} is not valid: {error}") from error
+
+
 def memory(record: Mapping[str, Any], *, mask: bool) -> Exported:
     """A line of type "memory"."""
     kind = checks.choice(record["kind"], "kind", KINDS)
@@ -40,7 +52,7 @@ def memory(record: Mapping[str, Any], *, mask: bool) -> Exported:
         raise InvalidInputError("a document, and nothing else, has a key")
     labels: dict[str, Any] = {name: checks.label(record[name], name) for name in _LABELS}
     found = Memory(
-        id=_id(record["id"]),
+        id=valid_id(record["id"]),
         kind=kind,
         origin=checks.choice(record["origin"], "origin", ORIGINS),
         role=checks.choice(record["role"], "role", get_args(Role)) if kind == "message" else None,
@@ -52,7 +64,7 @@ def memory(record: Mapping[str, Any], *, mask: bool) -> Exported:
         retired_at=_moment(record, "retired_at"),
         pinned=checks.switch(record["pinned"], "pinned"),
         reviewed=checks.switch(record["reviewed"], "reviewed"),
-        cites=tuple(map(_id, record["cites"])),
+        cites=tuple(map(valid_id, record["cites"])),
         metadata=clean_metadata(checks.metadata(record["metadata"]), mask=mask),
         **labels,
         **_words(record, mask),
@@ -63,6 +75,10 @@ def memory(record: Mapping[str, Any], *, mask: bool) -> Exported:
         mark=mark_of(found.role, history[0].text if history else found.text),
         place=checks.number(record["place"], "place", most=_MOST) if kind == "message" else None,
         ordinal=checks.number(record["ordinal"], "ordinal", most=_MOST),
+        changed_at={
+            checks.required_label(name, "changed_at"): checks.number(at, name, most=2**62)
+            for name, at in record.get("changed_at", {}).items()
+        },
     )
     trace, malformed = keeping.read(record.get("branch"), record.get("steps"), mask=mask)
     if malformed or (trace and kind != "message"):
@@ -74,7 +90,7 @@ def tombstone(record: Mapping[str, Any], user_tag: str) -> Tombstone:
     """A line of type "tombstone"."""
     place = record["place"]
     return Tombstone(
-        id=_id(record["id"]),
+        id=valid_id(record["id"]),
         user_tag=user_tag,
         thread=checks.number(int(record["thread"], 16), "thread", most=2**63 - 1),
         place=None if place is None else checks.number(place, "place", most=_MOST),
@@ -96,14 +112,15 @@ def _words(record: Mapping[str, Any], mask: bool) -> dict[str, Any]:
     optional = [name for name in ("because", "outcome") if record[name] is not None]
     words = {name: clean(record[name], name, mask=mask) for name in ("text", *optional)}
     successor = record["superseded_by"]
-    return {**words, "superseded_by": None if successor is None else _id(successor)}
+    return {**words, "superseded_by": None if successor is None else valid_id(successor)}
 
 
 def _moment(record: Mapping[str, Any], name: str) -> datetime | None:
     return None if record[name] is None else moments.aware(record[name], name)
 
 
-def _id(value: object) -> str:
+def valid_id(value: object) -> str:
+    """A whole id."""
     if not isinstance(value, str) or len(value) != ID_LENGTH or not is_id(value):
         raise InvalidInputError(f"{value!r:.40} is not a memory's id")
     return value

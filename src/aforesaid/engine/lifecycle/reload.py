@@ -2,8 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -37,7 +36,7 @@ def load(core: Core, lines: Iterable[str], only_user: str | None) -> Captured:
     loader = _Loader(core, checks.label(only_user, "user"))
     try:
         for number, line in enumerate(lines, 1):
-            with _naming(number):
+            with records.naming(f"Line {number} of the export"):
                 if not isinstance(line, str):
                     raise InvalidInputError(f"it is {type(line).__name__}. Open the file as text.")
                 if line.strip("\ufeff \t\r\n"):
@@ -58,16 +57,6 @@ def load(core: Core, lines: Iterable[str], only_user: str | None) -> Captured:
             "imported; import a whole copy to add the rest."
         )
     return Captured(added=loader.added, skipped=dict(loader.skipped))
-
-
-@contextmanager
-def _naming(number: int) -> Iterator[None]:
-    try:
-        yield
-    except KeyError as error:
-        raise InvalidInputError(f"Line {number} of the export lacks {error}.") from error
-    except (AttributeError, RecursionError, TypeError, ValueError) as error:
-        raise InvalidInputError(f"Line {number} of the export is not valid: {error}") from error
 
 
 class _Loader:

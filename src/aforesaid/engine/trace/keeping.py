@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from aforesaid.engine.cleaning.text import clean
 from aforesaid.engine.trace import errors
-from aforesaid.store import threads, traces
+from aforesaid.store import memories, threads, traces
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.values import checks
@@ -16,7 +16,7 @@ from aforesaid.values.trace import Step, Trace, ends, file_key, normal_path, ste
 _COMMAND_CHARS = 200
 _ERROR_CHARS = 1200
 """Tools name the cause in their first lines or their last, and 600 characters hold several."""
-_MOST_STEPS = 500
+MOST_STEPS = 500
 """Three times the distinct steps of the longest of 1,600 real turns. The last ones are kept."""
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
@@ -44,8 +44,10 @@ def add(tx: Transaction, message: Stored, trace: Trace) -> None:
     is_part = {step[:3] for step in trace.steps} < {step[:3] for step in old.steps}
     steps = old.steps if is_part else _distinct(old.steps + trace.steps)
     new = Trace(trace.branch or old.branch, steps)
-    if new != old and not _is_erased(tx, message):
+    if new != old and not is_erased(tx, message):
         save(tx, held.seq if held else message.seq, new)
+        if held:
+            memories.count_change(tx, held.seq, "steps")
 
 
 def save(tx: Transaction, seq: int, trace: Trace) -> None:
@@ -62,7 +64,8 @@ def is_turn_erased(tx: Transaction, thread: int, turn: str) -> bool:
     return bool(threads.buried(tx, ids))
 
 
-def _is_erased(tx: Transaction, message: Stored) -> bool:
+def is_erased(tx: Transaction, message: Stored) -> bool:
+    """The same for the turn of a message, which may have no name."""
     if turn := message.memory.turn:
         return is_turn_erased(tx, message.thread, turn)
     other = (message.place or 0) + (1 if message.memory.role == "user" else -1)
@@ -83,4 +86,4 @@ def _distinct(steps: Iterable[Step]) -> tuple[Step, ...]:
     for step in steps:
         earlier = last.pop(step[:3], step)
         last[step[:3]] = earlier if step.size is None else step
-    return tuple(last.values())[-_MOST_STEPS:]
+    return tuple(last.values())[-MOST_STEPS:]

@@ -16,6 +16,7 @@ import uvicorn
 
 from aforesaid.agents.link import address
 from aforesaid.agents.link.address import Address
+from aforesaid.api import syncing
 from aforesaid.api.vault import Vault
 from aforesaid.embed import Embedders
 from aforesaid.home import ballast, failures, paths, staging
@@ -26,6 +27,7 @@ from aforesaid.values import locations
 from aforesaid.values.errors import AforesaidError
 
 _ROUND_S = 0.5  # How soon a spooled turn or a changed setting is noticed.
+_SYNC_S = 15  # Sooner than one changes desks, for two small requests a time.
 _MODEL_WAIT_S = 10.0  # Enough to load it. During a download we serve by keywords.
 _MAX_SOCKET_PATH_BYTES = 100  # The kernel's limit is 104 on macOS and 108 on Linux.
 
@@ -48,6 +50,8 @@ def serve(*, on_ready: Callable[[], None]) -> None:
             release=address.release(),
             socket=private.getsockname(),
         )
+        if settings.sync:
+            threading.Thread(target=_keep_in_step, args=(vault, settings.sync), daemon=True).start()
         _load_model(settings, vault)
         _Server(settings, vault, calls, ours).run([private, loopback], on_ready)
 
@@ -129,6 +133,13 @@ class _Server:
         self._app.note_use()  # Counting is slow in a large vault, so it is not done every round.
         is_stuck = status.index.degraded or status.background_failure
         return not is_stuck and status.index.embedded < status.index.passages
+
+
+def _keep_in_step(vault: Vault, other: str) -> None:
+    while True:
+        with contextlib.suppress(Exception):  # The vault keeps the reason, for `status`.
+            syncing.sync(vault, other, create=False)
+        time.sleep(_SYNC_S)
 
 
 def _embeds(settings: Settings) -> bool:

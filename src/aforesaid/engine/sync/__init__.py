@@ -1,0 +1,1 @@
+"""Bringing two vaults to the same state. `exchange` holds the protocol."""
