@@ -121,7 +121,8 @@ class Bridge:
         """Store a finished tool call, and give the block for it, which is nearly always ""."""
 
         def work() -> str:
-            place = self._labels(turn.context, turn.session) | {"turn": turn.id, "branch": branch}
+            place: dict[str, Any] = {"turn": turn.id, "branch": branch}
+            place |= self._labels(turn.context, turn.session)
             is_wanted = self._options.get("recall", True)
             block = self._vault.recall_step(step, **place).text if is_wanted else ""
             if self._options.get("capture", True):

@@ -13,12 +13,12 @@ from typing import Any, Self, Unpack
 from aforesaid.api.admin import Admin
 from aforesaid.api.documents import Documents
 from aforesaid.api.runtime import Runtime
-from aforesaid.engine import prompts, recall
+from aforesaid.engine import prompts, recall, reminders
 from aforesaid.engine.capture import turns
 from aforesaid.engine.lifecycle import changes, correct, erase, export, log, reload
 from aforesaid.engine.lifecycle.changes import Labels
 from aforesaid.engine.notes import learning, profile, writing
-from aforesaid.engine.trace import finding, reminders, summaries
+from aforesaid.engine.trace import finding, summaries
 from aforesaid.home.settings import Settings
 from aforesaid.store import memories, overviews, threads, versions
 from aforesaid.store.memories import Stored

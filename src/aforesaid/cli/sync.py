@@ -1,6 +1,7 @@
 """`aforesaid sync`."""
 
 from dataclasses import replace
+from functools import partial
 
 import click
 
@@ -14,13 +15,13 @@ _LEFT_OUT = {
     "another user's": "Left alone, as another user has them {1}: {0} of the memories.",
     "unmerged projects": "Projects not merged {1}, for a clash of documents or retention: {0}.",
 }
-_PROJECTS = {"multiple": True, "type": options.read_project, "metavar": "PROJECT"}
+_projects = partial(click.option, multiple=True, type=options.read_project, metavar="PROJECT")
 
 
 @click.command()
 @click.argument("other", required=False)
-@click.option("--exclude", **_PROJECTS, help="Leave a project out, now and in every later sync.")
-@click.option("--include", **_PROJECTS, help="Take in again a project that was left out.")
+@_projects("--exclude", help="Leave a project out, now and in every later sync.")
+@_projects("--include", help="Take in again a project that was left out.")
 @options.vault_option
 @options.json_option
 def sync(

@@ -77,7 +77,7 @@ def last_number(tx: Transaction) -> int:
 def after(
     tx: Transaction, cursor: int, run: str, users: Mapping[str, str | None] | None, limit: int
 ) -> list[Change]:
-    """The next changes, bar those of a run: everybody's, or those of `users`, given by their tags."""
+    """The next changes, bar those of a run: everybody's, or those of `users`, by their tags."""
     theirs = """AND (p.user_id IN :users OR c.id = '' OR EXISTS (SELECT 1 FROM tombstones t
         WHERE t.vault = :vault AND t.id = c.id AND t.user_tag IN :tags))"""
     rows = tx.rows(

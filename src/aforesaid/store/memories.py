@@ -220,7 +220,8 @@ def holders(tx: Transaction, ids: Collection[str]) -> dict[str, str | None]:
     """The user who has each of these memories, if anyone has."""
     rows = tx.rows(
         """SELECT m.id, p.user_id FROM memories m CROSS JOIN partitions p
-           WHERE m.vault = :vault AND m.id IN :ids AND p.vault = :vault AND p.id = m.partition_id""",
+           WHERE m.vault = :vault AND m.id IN :ids
+           AND p.vault = :vault AND p.id = m.partition_id""",
         ids=ids,
     )
     return {id: user or None for id, user in rows}

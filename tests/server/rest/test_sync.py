@@ -125,7 +125,7 @@ def test_a_server_from_before_sync_is_named_and_sent_no_text(tmp_path, monkeypat
         aforesaid.open(tmp_path / "vault.db", settings=KEYWORDS) as vault,
     ):
         vault.remember("Stays here.")
-        with pytest.raises(aforesaid.AforesaidError, match="too old for this. Upgrade"):
+        with pytest.raises(aforesaid.AforesaidError, match=r"too old for this\. Upgrade"):
             aforesaid.sync(vault, old.url, key=old.key())
         [status] = vault.admin.status().syncs
     assert (status.other, status.synced_at, "too old" in status.failure) == (old.url, None, True)

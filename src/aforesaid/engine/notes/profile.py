@@ -51,9 +51,9 @@ def lines(core: Core, tx: Transaction, scope: Scope, project: str | None) -> lis
     """The whole profile. Of the rules of projects, it has those of this one alone."""
     notes = scope.narrowed(kind=["fact", "preference"])
     rows = memories.page(tx, notes, limit=_CONSIDERED)
-    for topic in _VITAL if len(rows) == _CONSIDERED else ():
-        labels = {**scope.filters.get("metadata", {}), TOPIC: topic}
-        rows += memories.page(tx, notes.narrowed(metadata=labels), limit=_SHARES[topic] * 2)
+    for vital in _VITAL if len(rows) == _CONSIDERED else ():
+        labels = {**scope.filters.get("metadata", {}), TOPIC: vital}
+        rows += memories.page(tx, notes.narrowed(metadata=labels), limit=_SHARES[vital] * 2)
     here = core.scope(tx, scope.user, project, exact=True).projects or ()
     topics = {
         row.memory.id: topic

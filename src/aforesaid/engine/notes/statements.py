@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from aforesaid.embed import Embedder
+from aforesaid.engine.cleaning.sentences import introduces_text, own_sentences
 from aforesaid.engine.notes import probe
 from aforesaid.engine.notes.probe import CLASSES, Scores
-from aforesaid.engine.notes.sentences import introduces_text, own_sentences
 from aforesaid.values.memory import TOPIC, Memory, NoteKind
 
 _MOST_CHARACTERS = 300  # A quarter of the profile. A longer sentence is more likely pasted.

@@ -107,8 +107,8 @@ def run(
         link, reach = _meet(core, link, reach, reply)
         received += receiving.take(core, reach, reply.records, token)
         sent.update(reply.taken)
-        cursors = {"sent": 0 if reply.starts_over else page.cursor, "received": reply.cursor}
-        saved = json.dumps(asdict(replace(link, checkpoint=reply.checkpoint, **cursors)))
+        link = replace(link, checkpoint=reply.checkpoint, received=reply.cursor)
+        saved = json.dumps(asdict(replace(link, sent=0 if reply.starts_over else page.cursor)))
         if saved != stored:
             with core.database.write() as tx:
                 properties.swap(tx, name, stored, saved)

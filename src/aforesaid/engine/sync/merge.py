@@ -33,7 +33,8 @@ def merged(ours: Exported, theirs: Exported) -> Exported:
         return values[order[1] > order[0]]
 
     memory = Memory(**{name: latest(name) for name in _FIELDS})
-    history = _joined(*sorted(histories, key=lambda h: (ranks[h is histories[1]], len(h))), memory)
+    lesser, greater = sorted(histories, key=lambda h: (ranks[h is histories[1]], len(h)))
+    history = _joined(lesser, greater, memory)
     # A queued request moves to the start of its own turn, and never back.
     ordinal, turn = min((side.row.ordinal, side.row.memory.turn or "") for side in sides)
     times = ours.row.changed_at, theirs.row.changed_at

@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from aforesaid.engine.cleaning.sentences import own_sentences
 from aforesaid.engine.index import analyser
 from aforesaid.engine.index.passages import indexed_text
-from aforesaid.engine.notes.sentences import own_sentences
 from aforesaid.engine.trace import turns, wording
 from aforesaid.engine.trace.turns import Turn
 from aforesaid.store import memories, traces

@@ -46,9 +46,9 @@ def read_database(database: Connection, file: File) -> Iterator[Item]:
         session, prompt = row.text(*_HOSTS_ID), row.text("prompt_text")
         thread = places.thread(session, by_hosts_id.get(session, row).text("project"))
         said = HOST.said_in(prompt, "") if prompt != "[media prompt]" else []
-        yield from [Message(thread, "user", one.text, row.time(*_TIME)) for one in said] or [
-            Skip.MACHINE
-        ]
+        yield from (Message(thread, "user", one.text, row.time(*_TIME)) for one in said)
+        if not said:
+            yield Skip.MACHINE
     for table, text_of in (("observations", _observation), ("session_summaries", _summary)):
         for row in _rows(database, table):
             session = hosts_ids.get(row.text(*_OWN_ID), "")
