@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from aforesaid.api.admin import Status
     from aforesaid.api.asynchronous import AsyncVault, open_async
     from aforesaid.api.opening import open
+    from aforesaid.api.syncing import sync
     from aforesaid.api.vault import Vault
     from aforesaid.engine.notes.results import Distilled, Meter
     from aforesaid.home.settings import Settings
@@ -73,6 +74,7 @@ __all__ = [
     "__version__",
     "open",
     "open_async",
+    "sync",
 ]
 
 # Where public names are looked for, the lightest module first.
@@ -86,6 +88,7 @@ _MODULES = (
     "api.opening",
     "api.admin",
     "api.asynchronous",
+    "api.syncing",
 )
 
 if not TYPE_CHECKING:
