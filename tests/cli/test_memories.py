@@ -496,9 +496,22 @@ def test_why_recap_and_sessions_tell_what_was_done(vault):
     ]
     labels = {"session": "s1", "source": "codex", "project": "shop", "branch": "retry"}
     vault.capture(said, steps=[{"edit": "src/queue.py"}], turn="1", **labels)
-    assert run("why queue.py") == snapshot()
-    assert run("recap --since today") == snapshot()
-    assert run("sessions --file queue.py") == snapshot()
+    assert run("why queue.py") == snapshot("""\
+68q1z1f2  2026-03-02 09:30 · codex · shop · retry
+  asked: Make the consumer survive restarts
+  It waits because the broker drops early messages.
+""")
+    assert run("recap --since today") == snapshot("""\
+shop  Mon 2026-03-02
+  - Make the consumer survive restarts (retry)
+    Done. It waits because the broker drops early messages.
+    files: src/queue.py
+""")
+    assert run("sessions --file queue.py") == snapshot("""\
+2026-03-02 09:30  codex · shop · retry · 2 messages
+  Make the consumer survive restarts
+  codex resume s1
+""")
 
 
 def test_the_profile_is_shown_and_its_rules_offered_for_the_instructions(vault, tmp_path):

@@ -133,8 +133,10 @@ def test_tidy_shows_and_on_confirmation_removes_the_hosts_text(machine):
     records = [h.claude_code_user(text, f"t{n}", n) for n, text in enumerate(prompts)]
     for n, text in enumerate(prompts):
         as_released(("user", text, n), turn=f"t{n}")
+    with aforesaid.open() as vault:  # As the first release's rules did.
+        [selection] = [one.id for one in vault.list() if SELECTED in one.text]
+        vault.remember("Always indent with three spaces.", kind="preference", cites=[selection])
     before = machine.memories()
-    assert "preference" in {one.kind for one in before}
     assert import_records(machine, records)["added"] == 0
 
     assert "cut to: Is this in use?" in tidy("--dry-run").output

@@ -74,4 +74,5 @@ def use_every_tool(session):
     assert call("list_memories") == {"results": []}
     for found in (call("why", path="queue.py"), call("recap"), call("sessions")):
         assert found == {"results": []}
+    assert call("get_profile") == {"results": []}
     assert used == {tool.name for tool in session.tools()}

@@ -43,6 +43,9 @@ class Transaction(Protocol):
     def stream(self, sql: str, /) -> Iterator[list[Row]]:
         """A query's rows, `STREAM_ROWS` at a time."""
 
+    def empty(self, table: str, /) -> None:
+        """Delete all of the vault's rows in a table, even one that is append-only."""
+
     def load(self, table: str, columns: Sequence[str], rows: Iterable[Row], /) -> None:
         """Add many rows to this vault."""
 

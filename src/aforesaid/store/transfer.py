@@ -71,7 +71,7 @@ def _copy_table(
     progress: Progress,
 ) -> int:
     select = f"SELECT {', '.join(columns)} FROM {table} WHERE vault = :vault"
-    new.run(f"DELETE FROM {table} WHERE vault = :vault")
+    new.empty(table)
     count = digest = 0
     for rows in old.stream(select):
         new.load(table, columns, rows)

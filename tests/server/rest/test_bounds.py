@@ -43,6 +43,7 @@ class Route:
             "key": "page",
             "path": "locker.py",
             "step": {"edit": "locker.py"},
+            "run": "a-run",
             "to": "elsewhere",
             "session": "s",
             "accept": False,

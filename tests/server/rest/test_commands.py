@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -131,7 +132,9 @@ def test_workers_share_rates_metrics_and_sign_ins_and_are_replaced(tmp_path):
             only(worker, "POST", "/api/v1/recall", key, json={"prompt": "ok"}).raise_for_status()
         statuses = [only(one, "GET", "/api/v1/count", limited).status_code for one in workers * 3]
         assert 429 in statuses
-        signed_in = only(first, "POST", "/ui/sign-in", None, data={"key": watcher})
+        page = only(second, "GET", "/ui/sign-in", None)
+        form = {"key": watcher, "csrf": re.search(r'name="csrf" value="(\w+)"', page.text)[1]}
+        signed_in = only(first, "POST", "/ui/sign-in", None, data=form, cookies=dict(page.cookies))
         assert (
             "Port 7101" in only(second, "GET", "/ui/", None, cookies=dict(signed_in.cookies)).text
         )

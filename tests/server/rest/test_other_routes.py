@@ -20,7 +20,11 @@ from tests.support.provider import Provider
 from tests.support.server import running_server
 
 QUESTION = "What is the locker word?"
-PROXY = [*DIALECTS, "/v1/{path:path}"]
+PROXY = [*DIALECTS, "/v1/{path:path}", "/openai/{path:path}"] + [
+    f"{prefix}/{route}"
+    for prefix in ("/openai", "/openai/v1", "/openai/deployments/{name}", "/v1/deployments/{name}")
+    for route in ("chat/completions", "responses")
+]
 MCP = ["/mcp", "/mcp/"]
 OAUTH = [f"/oauth/{step}" for step in ("register", "authorize", "token", "revoke")]
 PAGES = ["/ui", "/ui/links"]

@@ -23,4 +23,4 @@ def test_the_example_stores_a_turn_and_finds_it(server, name, tmp_path):
         text=True,
     )
     assert (done.stdout, done.stderr) == ("I am allergic to peanuts.\n", "")
-    assert server.vault(name).count(user="ann", session="monday") == 2
+    assert server.vault(name).count(user="ann", session="monday", kind="message") == 2

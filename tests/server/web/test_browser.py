@@ -202,7 +202,7 @@ def test_a_note_is_written_corrected_and_superseded(page, vault):
     assert successor.pinned
     page.visit("/notes?show=retired")
     press(page, "Reinstate")
-    assert vault.count() == 2
+    assert [one.id for one in vault.list()] == [note.id]
 
 
 @pytest.mark.parametrize("verdict", ["Accept", "Reject"])

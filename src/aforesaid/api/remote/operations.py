@@ -80,7 +80,7 @@ class Operation:
             if given.kind is given.VAR_KEYWORD:
                 fields = get_type_hints(get_args(given.annotation)[0])
                 found += [Parameter(*field) for field in fields.items()]
-            elif name not in _FILES:
+            elif not (name in _FILES and (self.takes or self.gives)):
                 required = given.default is given.empty
                 found.append(Parameter(name, given.annotation, given.default, required))
         return {each.name: each for each in found if self.only is None or each.name in self.only}

@@ -148,7 +148,8 @@ class ThreadWriter:
         slots = threads.slots_with_ids(tx, thread, ids | own) if ids else []
         taken = {slot.turn for slot in slots if slot.project != self._project or slot.id in own}
         # A transcript's turn in the same words is the same turn, whose project has a new name.
-        words = {(draft.turn, draft.mark) for draft in drafts if draft.reread}
+        # So is one that is sent again without its project.
+        words = {(d.turn, d.mark) for d in drafts if d.reread or not self._project}
         taken -= {slot.turn for slot in slots if (slot.turn, slot.mark) in words and slot.id in ids}
         return [replace(d, ordinal=d.ordinal + offset) if d.turn in taken else d for d in drafts]
 

@@ -70,6 +70,9 @@ class PostgresTransaction:
             for row in rows:
                 copy.write_row((self._vault, *row))
 
+    def empty(self, table: str, /) -> None:
+        self.run(f"DELETE FROM {table} WHERE vault = :vault")
+
     def skip_used_numbers(self) -> None:
         for table, column in self.rows(
             """SELECT table_name, column_name FROM information_schema.columns

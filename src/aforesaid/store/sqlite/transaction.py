@@ -62,6 +62,15 @@ class SqliteTransaction:
             f"INSERT INTO {table} (vault, {names}) VALUES (''{marks})", rows
         )
 
+    def empty(self, table: str, /) -> None:
+        guards = self.rows(
+            "SELECT name, sql FROM sqlite_schema WHERE tbl_name = :table AND sql LIKE '%RAISE(%'",
+            table=table,
+        )
+        drops = [f"DROP TRIGGER {name}" for name, _ in guards]
+        for sql in (*drops, f"DELETE FROM {table}", *(sql for _, sql in guards)):
+            self.run(sql)
+
     def skip_used_numbers(self) -> None:
         """SQLite does so by itself."""
 
