@@ -16,6 +16,12 @@ npm_packages=(
   opencode-ai@1.19.5
 )
 
+# DeepSeek Harness runs no command without a sandbox.
+if ! command -v bwrap >/dev/null; then
+  apt-get update -qq
+  apt-get install -qq --yes bubblewrap >/dev/null
+fi
+
 mkdir -p "${AFORESAID_TEST_TOOLS:-.tools}/hosts"
 cd "${AFORESAID_TEST_TOOLS:-.tools}/hosts"
 wanted="$node_version $deepseek ${npm_packages[*]}"

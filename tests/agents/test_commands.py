@@ -136,7 +136,7 @@ Model     Xenova/all-MiniLM-L6-v2 (English only; keywords work in every language
 Server    Not running. The next prompt starts it.
 Agents    Claude Code: connected, not heard from yet
           Gemini CLI: not connected. Run `aforesaid connect gemini`.
-          Cursor: connected through MCP
+          Cursor: connected, not heard from yet
 Failures  just now, proxy (2 times): Unexpected KeyError. Please report this.
 """)
 

@@ -315,7 +315,7 @@ def test_a_memory_is_given_once_a_session_and_again_after_compaction(hook, host,
         assert "40-second" in block
         assert "Never push to main." in block
     assert second == ""
-    assert json.loads(first).keys() == {"hookSpecificOutput"}
+    assert json.loads(first).keys() == {"hookSpecificOutput", "systemMessage"}
 
 
 def test_openclaw_keeps_no_block_so_it_gets_the_memory_again(hook):

@@ -30,7 +30,7 @@ def recall_of(*quoted):
             "2 memories from 14 March (export queue)",
         ),
         (
-            [("Writes\x1b[2J hit lock contention", "2025-12-01"), ("No", "2026-05-31")],
+            [("Writes\x1b[2J, hit lock contention", "2025-12-01"), ("No", "2026-05-31")],
             "2 memories from 1 December 2025 to yesterday (hit lock contention)",
         ),
         ([("Half done", "2026-06-01", "brief")], "1 memory from today (where you left off)"),

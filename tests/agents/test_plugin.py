@@ -63,7 +63,9 @@ def trust_the_hooks(codex, user):
     script = "import json, aforesaid.agents.plugin as p; print(json.dumps(p.codex_hooks()))"
     with (user.home / ".codex/config.toml").open("a") as config:
         for hook in json.loads(codex.run(sys.executable, "-c", script)):
-            config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+            own, content = hook["currentHash"].split("/")
+            config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{own}"\n')
+            config.write(f'trusted_content_hash = "{content}"\n')
 
 
 def problem_of(codex):

@@ -122,7 +122,7 @@ def an_upgrade(person):
 
 def a_downgrade(person):
     with _another_release(person, "99.0.0") as (server, package):
-        shutil.rmtree(package / "hosts")  # The installer is halfway through.
+        shutil.rmtree(package / "agents/hosts")  # The installer is halfway through.
         person.talk()
         shutil.rmtree(package)
         person.talk()

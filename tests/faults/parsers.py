@@ -12,14 +12,13 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from aforesaid.engine.notes.preferences import standing_notes
-
 from aforesaid.agents import hosts
 from aforesaid.agents.hosts.editing import json_text
 from aforesaid.agents.hosts.payload import parse_payload
 from aforesaid.engine.capture.drafts import is_machine_written
 from aforesaid.engine.cleaning.text import clean
 from aforesaid.engine.index.periods import periods
+from aforesaid.engine.notes.statements import candidates
 from aforesaid.engine.recall.query import understand
 from aforesaid.server.proxy.routes import DIALECTS
 from aforesaid.values.errors import InvalidInputError
@@ -111,7 +110,7 @@ PARSERS: dict[str, tuple[Callable[[str], object], list[str]]] = {
     "settings": (read_settings, NESTING),
     "masking": (clean, SECRETS),
     "masking-a-value": (lambda text: clean(f"password={text} api_key='{text}'"), SECRETS),
-    "standing-notes": (lambda text: (standing_notes(text), is_machine_written(text)), PROSE),
+    "standing-notes": (lambda text: (candidates(text), is_machine_written(text)), PROSE),
     "prompts": (lambda text: understand(text, now=NOW, previous=text), PROSE),
     "dates": (lambda text: periods(text, NOW.date()), PROSE),
     "streams": (read_stream, ["data:", "data: a\n", "data: a\n\n", "\r", "\r\n", ":\n"]),

@@ -73,7 +73,7 @@ class Profile:
         """Send a prompt as Claude Code does, and return the block that it gets, or ""."""
         event = self.event("UserPromptSubmit", session, turn, prompt=prompt)
         reply = self.hook("claude-code", event, **variables)
-        return reply["hookSpecificOutput"]["additionalContext"] if reply else ""
+        return (reply or {}).get("hookSpecificOutput", {}).get("additionalContext", "")
 
     def finish(self, answer, *, session="s1", turn="t1", **variables):
         """End a turn as Claude Code does."""

@@ -14,7 +14,7 @@ def claim(name: str) -> bool:
     """Whether a host was connected before we were installed. It says so once for each upgrade."""
     noted = os.path.join(paths.home(), "hosts", f"{name}.json")
     try:
-        installed_ns = os.stat(_version.__file__).st_mtime_ns
+        installed_ns = os.stat(_version.__file__).st_ctime_ns  # As in `address.release`.
         if is_older := os.stat(noted).st_mtime_ns < installed_ns:
             os.utime(noted, ns=(installed_ns, installed_ns))
     except (OSError, ValueError):

@@ -1,6 +1,7 @@
 """GitHub Copilot CLI: command hooks in a file of our own. Only its fields say what an event is."""
 
 import json
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -73,7 +74,7 @@ class Copilot(Host):
 
 
 def _ended(path: str, turn: Turn, patience_s: float) -> Turn:
-    due = time.monotonic() + patience_s
+    due = time.monotonic() + patience_s * os.path.isfile(path)
     while True:
         records = tail.records_since(path, _is_request)
         found = last_turn(_read(iter(records), turn.next()))

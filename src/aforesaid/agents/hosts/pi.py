@@ -1,5 +1,6 @@
 """pi: an extension, which loads from its folder without a change to any setting."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
@@ -37,6 +38,8 @@ class Pi(Host):
     def said_in(self, prompt: str, folder: str) -> list[Said]:
         folders = [Path(folder, ".pi/prompts"), self.folder() / "prompts"]
         text = prompts.without_blocks(prompt, ("skill", "file"))
+        if skill := re.match(r'<skill name="([\w-]+)"', prompt):  # Back to what was typed.
+            return typed(f"/skill:{skill[1]} {text}")
         return typed(prompts.as_command(text, prompts.templates_in(folders, ".md")))
 
     def read(self, payload: Fields) -> Event | None:

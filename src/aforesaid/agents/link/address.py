@@ -56,7 +56,8 @@ class Address:
 
 def release() -> str:
     """Our version and the time of its installation, which tells two builds of a version apart."""
-    return f"{_version.__version__} {int(os.stat(_version.__file__).st_mtime)}"
+    # An installer that links files from its cache leaves their time of modification as it was.
+    return f"{_version.__version__} {int(os.stat(_version.__file__).st_ctime)}"
 
 
 def run_path(name: str) -> str:

@@ -149,7 +149,9 @@ def _is_retry(step: Step, failed: Step) -> bool:
     changed = set(before) ^ set(now)
     operands = {word for word in changed if not _OPTION.match(word)} - {before[0], now[0]}
     is_wrapped = now[-len(before) :] == before
-    return is_wrapped or (not operands and bool(set(before) & set(now)))
+    # A missing argument was supplied. To a test runner, one more only picks fewer tests.
+    is_completed = now[: len(before)] == before and "test" not in " ".join(before)
+    return is_wrapped or is_completed or (not operands and bool(set(before) & set(now)))
 
 
 def _only_looks(step: Step) -> bool:

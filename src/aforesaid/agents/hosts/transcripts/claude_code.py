@@ -169,7 +169,7 @@ class _Reader:
     def end_turn(self) -> Reading:
         turn, earlier = self.turn, self.earlier
         if earlier and self._is_notification:
-            earlier.said, earlier.answer = earlier.messages + turn.messages, None
+            earlier.said, earlier.answer = earlier.so_far + turn.messages, None
             earlier.steps += turn.steps
         elif turn.messages:
             yield from filter(None, [earlier])

@@ -82,7 +82,7 @@ def read(messages: Iterable[Fields], session: Fields, home: Path) -> Reading:
             if part.child("state").text("status") in ("completed", "error"):
                 tools.hear(turn, tool_call(part))
         if is_final(info):
-            turn.said, turn.answer = turn.messages, Said("assistant", text_in(message), at)
+            turn.said, turn.answer = turn.so_far, Said("assistant", text_in(message), at)
         else:
             yield Skip.TOOL if info.text("finish") == "tool-calls" else Skip.UNFINISHED
     yield turn

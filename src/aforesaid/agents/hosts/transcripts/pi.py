@@ -82,7 +82,7 @@ def read(
             command = []
             calls |= {block.text("id"): block for block in message.children("content")}
             if message.text("stopReason") == "stop":
-                turn.said, turn.answer = turn.messages, Said("assistant", message.content(), at)
+                turn.said, turn.answer = turn.so_far, Said("assistant", message.content(), at)
             else:
                 yield Skip.TOOL if message.text("stopReason") == "toolUse" else Skip.UNFINISHED
     yield turn

@@ -66,6 +66,11 @@ class Turn:
         """All that was said, in order. A command of ours may quote what it is to erase."""
         if any(_OUR_COMMAND.search(said.text) for said in self.said[:1]):
             return []
+        return self.so_far
+
+    @property
+    def so_far(self) -> list[Said]:
+        """What a later answer in the same turn follows."""
         return [*self.said, self.answer] if self.answer else self.said
 
     def next(self, id: str | None = None) -> Self:
