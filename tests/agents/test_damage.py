@@ -53,10 +53,10 @@ def test_a_damaged_event_is_stored_or_refused_with_a_reason(served, host):
 def test_no_damage_to_a_spool_file_holds_up_those_behind_it(profile):
     chance, spool = random.Random(0), Spool(Settings.load())
     for _ in range(150):
-        file = spool.add(ENTRY)
+        file = spool.add(ENTRY, str)
         file.write_text(parsers.damaged(file.read_text(), parsers.NESTING, chance))
     later = asdict(ENTRY) | {"user": "grace", "field_of_a_later_release": 1}
-    spool.add(ENTRY).write_text(json.dumps(later))
+    spool.add(ENTRY, str).write_text(json.dumps(later))
     with profile.open_vault() as vault:
         assert spool.drain(vault) == 151
         assert [one.text for one in vault.list(user="grace")] == ["Kept"]

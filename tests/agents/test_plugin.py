@@ -96,12 +96,13 @@ def test_from_installing_the_plugin_to_uninstalling(user, tmp_path):
 
         codex = installed("codex", user, model, url)
         assert "until you trust them" in problem_of(codex)
+        codex.ask("Hello")  # Its first session fetches the plugin again, which changes the hash.
         trust_the_hooks(codex, user)
         assert problem_of(codex) is None
         codex.ask(OTHER_FACT)
         sent = codex.ask(OTHER_QUESTION)
         assert "quillfern" in sent
-        assert "mcp__aforesaid" in sent
+        assert "run.sh" in codex.run("codex", "mcp", "get", "aforesaid")
         [copy] = (user.home / ".codex/plugins/cache").glob("*/*/*/README.md")
         copy.write_text("A later version")
         assert "until you trust this version" in problem_of(codex)
@@ -119,7 +120,8 @@ def test_from_installing_the_plugin_to_uninstalling(user, tmp_path):
         claude.run(program, "uninstall", "--yes")
         assert "40-second" not in claude.ask(QUESTION)
         assert "40-second" not in codex.ask(QUESTION)
-    assert [path.name for path in user.home.rglob("*aforesaid*")] == [".aforesaid"]
+    named = [path.name for path in user.home.rglob("*aforesaid*")]
+    assert [name for name in named if "mcp-logs" not in name] == [".aforesaid"]  # The host's own.
     assert [path.name for path in user.data.iterdir()] == ["vault.db"]
     for settings in (".claude/settings.json", ".claude.json", ".codex/config.toml"):
         assert "aforesaid" not in (user.home / settings).read_text()

@@ -15,6 +15,7 @@ from pathlib import Path
 from aforesaid.agents import hosts
 from aforesaid.agents.hosts.editing import json_text
 from aforesaid.agents.hosts.payload import parse_payload
+from aforesaid.agents.hosts.transcripts.fields import Fields
 from aforesaid.engine.capture.drafts import is_machine_written
 from aforesaid.engine.cleaning.text import clean
 from aforesaid.engine.index.periods import periods
@@ -67,7 +68,7 @@ def read_events(text: str) -> None:
     for name in hosts.AGENTS:
         for event in ("UserPromptSubmit", "AfterAgent", "chat.message"):
             said = {"prompt": text, "parts": [{"type": "text", "text": text}]}
-            hosts.get(name).read({"hook_event_name": event, "hook": event, **said})
+            hosts.get(name).read(Fields({"hook_event_name": event, "hook": event, **said}))
     payload = parse_payload(text.encode())
     for name in hosts.AGENTS:
         hosts.get(name).read(payload)
@@ -78,7 +79,7 @@ def read_transcript(text: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "transcript.jsonl")).write_text(f"{text}\n{json.dumps(notice)}")
         stop = {"hook_event_name": "Stop", "prompt_id": "t", "transcript_path": str(path)}
-        hosts.get("claude-code").read(stop)
+        hosts.get("claude-code").read(Fields(stop))
 
 
 def read_settings(text: str) -> None:

@@ -114,7 +114,7 @@ def test_an_erasure_beats_edits_notes_and_a_third_vault_down_to_the_bytes(machin
 
 def test_expiry_stays_in_its_vault_and_an_erasure_still_passes_through(machine):
     laptop, desktop, new = machine("laptop"), machine("desktop"), machine("new")
-    request, _ = turn(laptop, "We use tabs.", said_at=at(1, 1))
+    request, _ = turn(laptop, "Which indent is it?", said_at=at(1, 1))
     laptop.remember("Tabs.", cites=[request.id])
     sync(laptop, desktop)
     desktop.remember("Tabs, really.", cites=[request.id])
