@@ -2,7 +2,7 @@
 
 A haystack is `{sessions: [{id, time, messages: [{id, role, name, text}]}], questions: [{text, time,
 answer, category, evidence, evidence_sessions}]}`. A `.jsonl` file, plain or xz, has one a line.
-LoCoMo's and LongMemEval's own `.json` files are read as they are, and `coding` is our own set.
+LoCoMo's and LongMemEval's own `.json` files are read as they are. `coding` and `work` are ours.
 """
 
 import hashlib
@@ -10,25 +10,40 @@ import json
 import lzma
 import re
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import aforesaid
 from tests.engine.recall import coding_set
 
 LOCOMO_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 
 
 def haystacks(source):
     """The haystacks of a file, or of our own set."""
     if source == "coding":
         return coding_set.haystacks()
+    if source == "work":
+        return [coding_set.work_history()]
     path = Path(source)
     if path.suffix == ".json":
         entries = json.loads(path.read_bytes())
         return [(_locomo if "conversation" in entry else _longmemeval)(entry) for entry in entries]
     with (lzma.open if path.suffix == ".xz" else open)(path, "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
+
+
+def repository(history):
+    """What is left out of a fit as a whole: several people's histories may share one."""
+    return history["id"].partition("#")[0]
+
+
+def as_haystack(history):
+    """A coding history, as in `replay`, with its questions."""
+    last = moment(history["sessions"][-1]["time"]) + timedelta(days=14)
+    fields = {"time": last.isoformat(), "evidence": [], "evidence_sessions": [], "category": ""}
+    return history | {"questions": [fields | question for question in history["questions"]]}
 
 
 def unrelated_prompts(path=None):
@@ -39,6 +54,16 @@ def unrelated_prompts(path=None):
 
 def moment(text):
     return datetime.fromisoformat(text).replace(tzinfo=UTC) if text else None
+
+
+def words(text):
+    return " ".join(_WORD.findall(text.lower()))
+
+
+def trigrams(text):
+    """A text's runs of three words, by which a quotation of it is recognised."""
+    parts = words(text).split()
+    return {tuple(parts[start : start + 3]) for start in range(max(len(parts) - 2, 1))}
 
 
 def questions(haystack):
@@ -58,6 +83,11 @@ def questions(haystack):
             for session in sessions
             if session["id"] in question["evidence_sessions"] and not question["evidence"]
         ]
+        if "any" in question:
+            texts = (
+                m["text"] for s in sessions for m in s["messages"] if m["id"] in question["any"]
+            )
+            targets = [[*texts]]
         if targets and question["category"] != "abstention":
             yield question, targets
 
@@ -66,7 +96,7 @@ def store(vault, haystack):
     """Capture the history. The data set's ids can give answers away, so none gets in."""
     for number, session in enumerate(haystack["sessions"]):
         messages = [
-            {"role": message["role"], "content": message["text"], "name": message["name"]}
+            {"role": message["role"], "content": message["text"], "name": message.get("name")}
             for message in session["messages"]
             if message["text"].strip()
         ]

@@ -18,13 +18,12 @@ ABLATIONS = {
     "late interaction": r"late.*",
     "passage vectors": r".*cosine.*|focus.*|commonness",
     "keywords": r"words.*|identifier",
-    "neighbours": r".*_(before|around|session|new|speaker).*|answers|replies|leads_in",
+    "neighbours": r".*_(before|around|session)|answers|replies",
     "dates": r"said_.*|speaks_of_then",
     "speaker": r".*speaker",
-    "manner": r"says_.*|taste_.*|personal|recounts|prefers|asks|changes|novelty|opens|deep",
-    "reply signals": r"reply.*|advice_for_self",
+    "manner": r"says_when|preference|personal|novelty|opens|deep",
+    "reply signals": r"reply.*|report",
 }
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 
 
 def figures(haystacks, unrelated, folder):
@@ -51,8 +50,8 @@ def found(vault, question, targets):
 def _ask(vault, question, targets):
     now = data.moment(question["time"])
     recall = vault.recall(question["text"], budget_tokens=BUDGET_TOKENS, now=now)
-    block, answer = _words(recall.text), _words(str(question["answer"]))
-    shown = [any(_shows(block, _words(text), answer) for text in target) for target in targets]
+    block, answer = data.words(recall.text), data.words(str(question["answer"]))
+    shown = [any(_shows(block, data.words(text), answer) for text in one) for one in targets]
     row = {
         "r@10": found(vault, question, targets),
         "opened": 100 * bool(recall.text),
@@ -64,19 +63,10 @@ def _ask(vault, question, targets):
     return row
 
 
-def _words(text):
-    return " ".join(_WORD.findall(text.lower()))
-
-
 def _shows(block, message, answer):
     """Whether the block has most of a message or a long stretch, and the answer if that does."""
-
-    def trigrams(text):
-        words = text.split()
-        return {tuple(words[start : start + 3]) for start in range(max(len(words) - 2, 1))}
-
-    wanted = trigrams(message)
-    enough = len(wanted & trigrams(block)) >= min(ENOUGH_TRIGRAMS, 0.8 * len(wanted))
+    wanted = data.trigrams(message)
+    enough = len(wanted & data.trigrams(block)) >= min(ENOUGH_TRIGRAMS, 0.8 * len(wanted))
     return enough and (answer in block or answer not in message)
 
 

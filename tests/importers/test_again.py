@@ -134,8 +134,9 @@ def test_tidy_shows_and_on_confirmation_removes_the_hosts_text(machine):
     for n, text in enumerate(prompts):
         as_released(("user", text, n), turn=f"t{n}")
     with aforesaid.open() as vault:  # As the first release's rules did.
-        [selection] = [one.id for one in vault.list() if SELECTED in one.text]
-        vault.remember("Always indent with three spaces.", kind="preference", cites=[selection], origin="machine")
+        [said] = [one for one in vault.list() if SELECTED in one.text]
+        labels = {"cites": [said.id], "session": said.session, "said_at": said.said_at}
+        vault.remember("Always indent with three spaces.", kind="preference", **labels)
     before = machine.memories()
     assert import_records(machine, records)["added"] == 0
 

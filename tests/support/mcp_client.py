@@ -1,7 +1,7 @@
 """The official MCP client, driven from synchronous tests."""
 
 import json
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 import httpx2
 import mcp
@@ -70,6 +70,9 @@ def use_every_tool(session):
     assert (opened["text"], opened["metadata"]["outcome"]) == ("Use the queue.", "Too slow.")
     new = call("supersede_memory", id=id, text="Write directly.")["id"]
     assert [one["id"] for one in call("list_memories", kind="decision")["results"]] == [new]
+    with suppress(AssertionError):  # Not every key may share.
+        assert call("share_memory", id=new)["shared"]
+        call("share_memory", id=new, undo=True)
     call("delete_memory", id=new)
     assert call("list_memories") == {"results": []}
     for found in (call("why", path="queue.py"), call("recap"), call("sessions")):

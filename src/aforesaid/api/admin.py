@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
@@ -19,7 +19,8 @@ from aforesaid.engine.sync.peers import SyncStatus
 from aforesaid.store import overviews, partitions, properties
 from aforesaid.values import checks
 from aforesaid.values.identity import vault_id
-from aforesaid.values.memory import Memory
+from aforesaid.values.memory import SHARED, Memory
+from aforesaid.values.moments import to_micros
 from aforesaid.values.policy import Policy, Retention
 from aforesaid.values.reports import Action, AuditEntry, ExportFormat, Tally
 
@@ -89,7 +90,7 @@ class Admin:
     def users(self) -> list[Tally]:
         """Everyone who has memories, the most recently active first. None is the owner."""
         with self._core.database.read() as tx:
-            return overviews.users(tx)
+            return [one for one in overviews.users(tx) if one.name != SHARED]
 
     def find(self, id: str) -> Memory | None:
         """The memory with this whole id, whichever user has it.
@@ -99,7 +100,9 @@ class Admin:
         """
         with self._core.database.read() as tx:
             users = partitions.users_holding(tx, checks.required_label(id, "id"))
-            row = changes.find(tx, self._core.scope(tx, users[0]), id) if users else None
+            now = to_micros(self._core.clock())
+            scopes = (replace(self._core.whole_partition(tx, user), now=now) for user in users)
+            row = next((changes.find(tx, scope, id) for scope in scopes), None)
         return self._core.given(row.memory.user, [row.memory])[0] if row else None
 
     def log(
@@ -130,13 +133,21 @@ class Admin:
         """
         return rules.change(self._core, changes)
 
-    def pause(self) -> Policy:
-        """Capture nothing that is said from now until `resume`, by any route. Recall goes on."""
-        return rules.pause(self._core)
+    def pause(self, *, user: str | None = None) -> Policy:
+        """Capture nothing that is said from now until `resume`, by any route. Recall goes on.
 
-    def resume(self) -> Policy:
-        """End a pause."""
-        return rules.resume(self._core)
+        Args:
+            user: Pause for this end user alone. None pauses the whole vault.
+        """
+        return rules.pause(self._core, user)
+
+    def resume(self, *, user: str | None = None) -> Policy:
+        """End a pause.
+
+        Args:
+            user: End this end user's own pause. None ends the whole vault's.
+        """
+        return rules.resume(self._core, user)
 
     def merge_projects(self, source: str, into: str, *, user: str | None = None) -> int:
         """Make two projects one, which answers to both names, and say how many memories moved.

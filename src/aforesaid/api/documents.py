@@ -35,6 +35,7 @@ class Documents:
         agent: str | None = None,
         author: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        shared: bool = False,
     ) -> Memory:
         """Create a document or give it a new version. One that holds a secret is refused.
 
@@ -49,6 +50,7 @@ class Documents:
             agent: The agent that took part.
             author: The member of a team whom it came from.
             metadata: Your own JSON values, to filter by later.
+            shared: Put it in the shared partition, where `list(shared=True)` finds it.
         """
         return documents.put(
             self._core,
@@ -58,6 +60,7 @@ class Documents:
             origin=checks.choice(origin, "origin", ORIGINS),
             expires_at=expires_at,
             metadata=metadata,
+            shared=shared,
         )
 
     def get(

@@ -13,14 +13,15 @@ from typing import Any, Self, Unpack
 from aforesaid.api.admin import Admin
 from aforesaid.api.documents import Documents
 from aforesaid.api.runtime import Runtime
-from aforesaid.engine import prompts, recall, reminders
+from aforesaid.engine import dismissing, prompts, recall, reminders
 from aforesaid.engine.capture import turns
+from aforesaid.engine.core import ShareRight
 from aforesaid.engine.lifecycle import changes, correct, erase, export, log, reload
 from aforesaid.engine.lifecycle.changes import Labels
-from aforesaid.engine.notes import learning, profile, writing
+from aforesaid.engine.notes import learning, profile, sharing, writing
 from aforesaid.engine.trace import finding, summaries
 from aforesaid.home.settings import Settings
-from aforesaid.store import memories, overviews, threads, versions
+from aforesaid.store import dismissals, memories, overviews, threads, traces, versions
 from aforesaid.store.memories import Stored
 from aforesaid.values import checks, moments
 from aforesaid.values.filters import Filters
@@ -48,6 +49,7 @@ class Vault:
     `user` is a hard partition: None is the owner's, never everybody's. With a `project`, search,
     recall and look-ups by id see that project and whatever has no project, while listing,
     counting, exporting and forgetting by filter take that project alone. With none, they see all.
+    Search, recall and look-ups by id also see the shared partition.
     Wherever an id is asked for, its first six characters or more will do.
     """
 
@@ -76,6 +78,12 @@ class Vault:
         view = copy.copy(self)
         surface = checks.required_label(surface, "surface")
         view._core = replace(self._core, surface=surface, actor=checks.label(actor, "actor"))
+        return view
+
+    def _sharing(self, right: ShareRight) -> Self:
+        """The same open vault, for a caller with this right in the shared partition."""
+        view = copy.copy(self)
+        view._core = replace(self._core, share_right=right)
         return view
 
     @property
@@ -151,10 +159,12 @@ class Vault:
         agent: str | None = None,
         author: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        shared: bool = False,
     ) -> Memory:
         """Store a note.
 
         Args:
+            shared: Put it where every user of the vault finds it, with `user` as its author.
             text: What to remember.
             kind: The kind of note; by default a fact.
             because: The reason, which recall shows with the note.
@@ -188,8 +198,36 @@ class Vault:
             expires_at=expires_at,
             metadata=metadata,
             identity=identity,
+            shared=shared,
         )
         return writing.remember(self._core, note)
+
+    def share(
+        self,
+        id: str,
+        *,
+        user: str | None = None,
+        project: str | None = None,
+        author: str | None = None,
+    ) -> Memory:
+        """Give every user of the vault a copy of one memory's words, as a note, and return that.
+
+        Args:
+            id: The memory's id.
+            user: The end user to act for, who is named as its author. None is the vault's owner.
+            project: Look for it in this project.
+            author: The name to share it under, if there is no `user`.
+        """
+        return sharing.share(self._core, id, Labels(user, project, author=author))
+
+    def unshare(self, id: str, *, user: str | None = None) -> Erasure:
+        """Erase a shared memory. Its original, if it has one, stays.
+
+        Args:
+            id: The id of the shared memory, or of its original.
+            user: The end user to act for. None is the vault's owner.
+        """
+        return sharing.unshare(self._core, id, user)
 
     # Finding
 
@@ -374,8 +412,8 @@ class Vault:
             project: Look only in this project and in what has none.
         """
         with self._core.database.read() as tx:
-            row = changes.find(tx, self._core.scope(tx, user, project), id)
-        return self._given(user, [row])[0] if row else None
+            found = changes.find_visible(tx, self._core.scope(tx, user, project), id)
+        return self._given(user, [found[1]])[0] if found else None
 
     def context(
         self,
@@ -397,8 +435,8 @@ class Vault:
         """
         before, after = checks.number(before, "before"), checks.number(after, "after")
         with self._core.database.read() as tx:
-            scope = self._core.scope(tx, user, project)
-            rows = changes.surroundings(tx, scope, changes.require(tx, scope, id), before, after)
+            scope, row = changes.require_visible(tx, self._core.scope(tx, user, project), id)
+            rows = changes.surroundings(tx, scope, row, before, after)
         return self._given(user, rows)
 
     def list(
@@ -488,6 +526,19 @@ class Vault:
         self._core.record_read(self._core.entry("read", user, [work.id for work in found]))
         return found
 
+    def steps(self, id: str, *, user: str | None = None) -> builtins.list[dict[str, str | int]]:
+        """What was done in a message's turn, in the form that `capture` takes.
+
+        Args:
+            id: The id of the turn's request or answer.
+            user: The end user to act for. None is the vault's owner.
+        """
+        with self._core.database.read() as tx:
+            _, row = changes.require_visible(tx, self._core.scope(tx, user), id)
+            found = traces.of_messages(tx, [row.seq])
+        self._given(user, [row])
+        return [step.to_json() for one in found.values() for step in one.trace.steps]
+
     def recap(
         self,
         *,
@@ -570,7 +621,7 @@ class Vault:
         given = {"text": text, "because": because, "metadata": metadata}
         edit = partial(correct.edit, given=given | {"pinned": pinned, "expires_at": expires_at})
         edited = correct.apply(self._core, id, user, project, edit)
-        if text is not UNSET:
+        if text is not UNSET and not edited.shared:
             learning.read_again(self._core, edited)
         return edited
 
@@ -634,6 +685,32 @@ class Vault:
         """
         return correct.apply(self._core, id, user, project, partial(correct.review, accept=accept))
 
+    def dismiss(
+        self, id: str, *, prompt: str | None = None, undo: bool = False, user: str | None = None
+    ) -> Memory:
+        """Mark a memory as not relevant, so that such prompts no longer get it. Search finds it.
+
+        Args:
+            id: The memory's id.
+            prompt: The prompt for which it is not wanted; by default the last that got it.
+            undo: Take the mark off again.
+            user: The end user to act for. None is the vault's owner.
+        """
+        prompt = None if prompt is None else checks.text(prompt, "prompt")
+        return dismissing.dismiss(self._core, id, prompt, user, undo=checks.switch(undo, "undo"))
+
+    def dismissed(self, *, user: str | None = None) -> builtins.list[Memory]:
+        """The memories that are marked as not relevant.
+
+        Args:
+            user: The end user to act for. None is the vault's owner.
+        """
+        with self._core.database.read() as tx:
+            scope = self._core.scope(tx, user)
+            seqs = [one.seq for one in dismissals.of(tx, scope.partition)]
+            rows = [row for each in scope.each() for row in memories.by_seq(tx, each, seqs)]
+        return self._given(user, rows)
+
     def history(
         self, id: str, *, user: str | None = None, project: str | None = None
     ) -> builtins.list[Version]:
@@ -645,7 +722,7 @@ class Vault:
             project: Look only in this project and in what has none.
         """
         with self._core.database.read() as tx:
-            row = changes.require(tx, self._core.scope(tx, user, project), id)
+            _, row = changes.require_visible(tx, self._core.scope(tx, user, project), id)
             history = versions.history(tx, row.seq, row.memory)
         self._given(user, [row])
         return history

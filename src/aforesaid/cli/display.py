@@ -94,9 +94,9 @@ def table(rows: Iterable[tuple[str, ...]]) -> None:
         say("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def signals(score: float, parts: Mapping[str, float], *, most: int | None = None) -> str:
+def signals(score: float, parts: Mapping[str, float]) -> str:
     """A score with the signals behind it, the strongest first."""
-    strongest = sorted(parts.items(), key=lambda part: -abs(part[1]))[:most]
+    strongest = sorted(parts.items(), key=lambda part: -abs(part[1]))
     shown = ", ".join(f"{name} {value:+.2f}" for name, value in strongest if round(value, 2))
     return f"score {score:.2f}: {shown}" if shown else f"score {score:.2f}"
 
@@ -117,6 +117,8 @@ def hint(text: str) -> None:
 
 def _state(memory: Memory) -> list[str]:
     state = ["pinned"] if memory.pinned else []
+    if memory.shared:
+        state.append(f"shared by {memory.author or 'the owner'}")
     if memory.superseded_by:
         state.append(f"superseded by {memory.superseded_by[: len(memory.short_id)]}")
     elif memory.retired_at:

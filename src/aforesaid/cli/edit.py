@@ -76,6 +76,7 @@ def _report(memory: Memory, as_json: bool) -> None:
 @click.option("--supersedes", metavar="ID", help="Retire this memory in favour of the new note.")
 @click.option("--cites", metavar="ID", multiple=True, help="Where it came from. May be repeated.")
 @click.option("--pin", "pinned", is_flag=True, help="Give it to every session.")
+@click.option("--shared", is_flag=True, help="Give it to every user of the vault.")
 @_expiry_option
 @metadata_option("Attach metadata. May be repeated.")
 @options.json_option
@@ -293,3 +294,36 @@ def _go_through(vault: Vault, notes: list[Memory], user: str | None) -> None:
                 return
             if answer != "s":
                 vault.review(note.id, accept=answer == "a", user=user)
+
+
+@click.command()
+@click.argument("id")
+@click.option("--undo", is_flag=True, help="Take it back. Your own copy stays.")
+@options.json_option
+@options.user_option
+@with_existing_vault
+def share(vault: Vault, id: str, undo: bool, as_json: bool, user: str | None) -> None:
+    """Give every user of the vault a copy of one memory's words, under your name.
+
+    Nothing around it is shared. `aforesaid list --shared` shows all that is.
+    """
+    if not undo:
+        _report(vault.share(id, user=user), as_json)
+    elif (erasure := vault.unshare(id, user=user)) and as_json:
+        output.print_json(erasure)
+    else:
+        output.say("It is no longer shared.")
+
+
+@click.command()
+@click.argument("id")
+@click.option("--undo", is_flag=True, help="Let it be given again.")
+@options.user_option
+@with_existing_vault
+def dismiss(vault: Vault, id: str, undo: bool, user: str | None) -> None:
+    """Mark a memory as not relevant to the last prompt that got it. Such prompts then do without.
+
+    Nothing is erased, and search still finds it.
+    """
+    memory = vault.dismiss(id, undo=undo, user=user)
+    output.say(f"{memory.short_id} {'can be' if undo else 'is no longer'} given for such prompts.")

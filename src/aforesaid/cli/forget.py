@@ -72,7 +72,8 @@ def forget(
 
 def _amount(selected: ForgetPreview | Erasure) -> str:
     derived = f" and {counted(selected.derived, 'derived note')}" if selected.derived else ""
-    return display.memories(selected.count) + derived
+    shared = f" ({selected.shared:,} of them shared with every user)" if selected.shared else ""
+    return display.memories(selected.count) + shared + derived
 
 
 def _show(preview: ForgetPreview) -> None:

@@ -15,7 +15,7 @@ from aforesaid.agents.hosts import AGENTS
 from aforesaid.agents.link import control
 from aforesaid.cli import options, output
 from aforesaid.cli.output import counted
-from aforesaid.importers import Import, Options, Summary
+from aforesaid.importers import Import, Options, Summary, knowledge
 from aforesaid.importers.formats import find_other_memories
 
 _SHOWN_WARNINGS = 20  # One screen; --json gives more.
@@ -60,11 +60,13 @@ def _known_encoding(
     callback=_known_encoding,
     help="For files that are not in Unicode.",
 )
+@click.option("--shared", is_flag=True, help="Make the files a knowledge base for every user.")
 @options.json_option
 @options.vault_option
 def import_(
     paths: tuple[Path, ...],
     hosts: tuple[str, ...],
+    shared: bool,
     as_json: bool,
     location: str | None,
     **chosen: Any,
@@ -77,13 +79,18 @@ def import_(
     A PATH is a file, a folder, a zip, or - for standard input. Its format is told by its shape:
     a ChatGPT or Claude.ai export, a coding agent's history, mem0's get_all output, JSON Lines of
     chat messages, our own export, or Markdown or text notes.
+
+    With --shared, a PATH is a folder or file of Markdown, text, PDF, HTML or Word documents.
+    Importing it again replaces what has changed, and erases what is gone.
     """
+    if shared and (hosts or not paths):
+        raise click.UsageError("--shared takes files and folders. Conversations are never shared.")
     for path in paths:
         if str(path) in AGENTS and not path.exists():
             raise click.UsageError(f"There is no file {path}. For its history, give --host {path}.")
     if not paths and not hosts:
         hosts, paths = AGENTS, tuple(chain(*find_other_memories().values()))
-    summary = _run(paths, hosts, location, Options(**chosen))
+    summary = _run(paths, hosts, location, Options(**chosen), shared=shared)
     if as_json:
         output.print_json(summary)
     else:
@@ -100,7 +107,12 @@ def import_history(
 
 
 def _run(
-    paths: Sequence[Path], hosts: Sequence[str], location: str | None, chosen: Options
+    paths: Sequence[Path],
+    hosts: Sequence[str],
+    location: str | None,
+    chosen: Options,
+    *,
+    shared: bool = False,
 ) -> Summary:
     settings = options.read_settings()
     chosen = replace(chosen, excluded_folders=settings.excluded_folders)
@@ -110,7 +122,9 @@ def _run(
         run = Import(vault, chosen, show)
         try:
             run.histories(hosts)
-            run.paths(paths)
+            run.paths(() if shared else paths)
+            for path in paths if shared else ():
+                knowledge.import_shared(vault, path, chosen, run.summary)
         except BaseException:
             added = counted(run.summary.added, "memory", "memories")
             output.warn(f"Stopped after adding {added}. The same command goes on from there.")

@@ -36,6 +36,7 @@ def key() -> None:
 @click.option("--read-only", is_flag=True, help="It can change nothing.")
 @click.option("--write-only", is_flag=True, help="It can add memories, and read none.")
 @click.option("--admin", is_flag=True, help="It can also create vaults and keys over HTTP.")
+@click.option("--share", is_flag=True, help="It can also write in the shared memory.")
 @click.option("--user", metavar="ID", help="Bind it to this end user.")
 @click.option("--author", metavar="NAME", help="Sign all that it writes with this name.")
 @click.option("--expires", metavar="WHEN", help="After a time such as 12h or 90d, or on a date.")
@@ -46,6 +47,7 @@ def create(
     read_only: bool,
     write_only: bool,
     admin: bool,
+    share: bool,
     user: str | None,
     author: str | None,
     expires: str | None,
@@ -62,7 +64,13 @@ def create(
     expires_at = None if expires is None else _expiry(expires)
     with closing(Catalogue(read_settings(), location)) as catalogue:
         secret, _ = catalogue.create_key(
-            vault=vault, name=name, rights=rights, user=user, author=author, expires_at=expires_at
+            vault=vault,
+            name=name,
+            rights=rights,
+            user=user,
+            author=author,
+            expires_at=expires_at,
+            may_share=share,
         )
     say(secret)
 
@@ -87,7 +95,13 @@ def list_(vault: str | None, location: str | None, as_json: bool) -> None:
     table.columns[0].no_wrap = True
     for each in found:
         table.add_row(
-            each.id, each.vault, each.name, each.rights, each.user, each.author, _state(each)
+            each.id,
+            each.vault,
+            each.name,
+            each.rights + ", share" * each.may_share,
+            each.user,
+            each.author,
+            _state(each),
         )
     return console().print(table)
 

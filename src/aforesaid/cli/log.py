@@ -8,10 +8,10 @@ from aforesaid.api.vault import Vault
 from aforesaid.cli import display, options, output
 from aforesaid.cli.selection import limit_option, with_existing_vault
 from aforesaid.values.memory import SHORT_ID_LENGTH
+from aforesaid.values.reasons import reasons
 from aforesaid.values.reports import Action, AuditEntry, Injection
 
 _SHOWN_IDS = 4  # One line.
-_SHOWN_SIGNALS = 5  # One line.
 
 
 @click.command()
@@ -94,5 +94,5 @@ def _show(injection: Injection) -> None:
     for item in injection.items:
         text = display.preview(item.memory.text, 100) if item.memory else "(erased)"
         display.body(f"{item.id[:SHORT_ID_LENGTH]}  {text}")
-        why = display.signals(item.score, item.signals, most=_SHOWN_SIGNALS)
+        why = ", ".join(reasons(item.signals))
         display.body(f"{'':{SHORT_ID_LENGTH}}  {why}")

@@ -25,23 +25,25 @@ _SWITCHES = {
 
 
 @click.command()
+@options.user_option
 @with_existing_vault
-def pause(vault: Vault) -> None:
+def pause(vault: Vault, user: str | None) -> None:
     """Capture nothing until `aforesaid resume`. Recall goes on.
 
-    Later imports leave out what was said meanwhile, too.
+    Later imports leave out what was said meanwhile, too. With --user, or a key that is bound to
+    a user, it is that user's pause alone.
     """
-    vault.admin.pause()
+    vault.admin.pause(user=user)
     output.say("Paused. Nothing is captured until `aforesaid resume`; recall goes on.")
 
 
 @click.command()
+@options.user_option
 @with_existing_vault
-def resume(vault: Vault) -> None:
+def resume(vault: Vault, user: str | None) -> None:
     """Capture again after a pause."""
-    was_paused = vault.admin.policy().paused
-    vault.admin.resume()
-    output.say("Capturing again." if was_paused else "Capture was not paused.")
+    is_held = vault.admin.resume(user=user).paused
+    output.say("The whole vault is still paused." if is_held else "Capture is on.")
 
 
 @click.command()

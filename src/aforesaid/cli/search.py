@@ -18,6 +18,7 @@ from aforesaid.cli.selection import (
 )
 from aforesaid.engine.lifecycle.changes import not_found
 from aforesaid.values.memory import NOTE_KINDS, SHORT_ID_LENGTH, Memory
+from aforesaid.values.reasons import reasons
 
 
 def require(vault: Vault, id: str, scope: Scope) -> Memory:
@@ -35,7 +36,7 @@ def require(vault: Vault, id: str, scope: Scope) -> Memory:
     metavar="N",
     help="The ceiling on the block. [default: the budget_tokens setting]",
 )
-@click.option("--explain", is_flag=True, help="Say on standard error why each memory was chosen.")
+@click.option("--explain", is_flag=True, help="Say on standard error why it spoke or kept quiet.")
 @as_of_option
 @options.json_option
 @with_scope
@@ -58,7 +59,9 @@ def recall(
     if explain:
         display.hint(f"{result.gate} ({output.counted(result.tokens, 'token')})")
         for hit in result.hits:
-            display.hint(f"{hit.memory.short_id}  {display.signals(hit.score, hit.signals)}")
+            display.hint(f"{hit.memory.short_id}  {', '.join(reasons(hit.signals))}")
+        for hit in result.closest:
+            display.hint(f"{hit.memory.short_id}  came close: {display.preview(hit.excerpt, 60)}")
 
 
 @click.command()

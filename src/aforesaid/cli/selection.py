@@ -28,6 +28,7 @@ _FILTERS = (
     "until",
     "file",
     "metadata",
+    "shared",
 )
 
 
@@ -157,6 +158,7 @@ def with_filters(command: Command) -> Command:
     )
     @moment_option("--until", "Only until then. A date includes its whole day.")
     @click.option("--file", metavar="PATH", help="Only turns that read or edited this file.")
+    @click.option("--shared", is_flag=True, default=None, help="Only what is shared.")
     @metadata_option("Only with this metadata. May be repeated.")
     @functools.wraps(command)
     def filtered(*vault: Any, **arguments: Any) -> None:

@@ -46,6 +46,8 @@ SECTIONS: dict[str, list[Entry]] = {
         Entry("supersede", "edit:supersede", "Retire a memory in favour of another."),
         Entry("retire", "edit:retire", "Take a memory out of recall, reversibly."),
         Entry("reinstate", "edit:reinstate", "Bring back what was retired or superseded."),
+        Entry("dismiss", "edit:dismiss", "Mark a memory that was given as not relevant."),
+        Entry("share", "edit:share", "Share a memory with every user, or take it back."),
         Entry("forget", "forget:forget", "Erase memories for good."),
     ],
     "Choose what is kept": [

@@ -4,9 +4,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from aforesaid.embed import Embedders
 from aforesaid.home.settings import Settings
@@ -14,12 +14,20 @@ from aforesaid.store import audit, memories, partitions, properties
 from aforesaid.store.database import Database, Transaction
 from aforesaid.store.scope import Scope
 from aforesaid.values import checks, moments
-from aforesaid.values.errors import InvalidInputError, StorageError, UnavailableError
+from aforesaid.values.errors import (
+    AccessDeniedError,
+    InvalidInputError,
+    StorageError,
+    UnavailableError,
+)
 from aforesaid.values.identity import SHORTEST_ID, tag_of
-from aforesaid.values.memory import Memory
+from aforesaid.values.memory import SHARED, Memory
 from aforesaid.values.reports import Action
 
 _MAX_BACKLOG = 10_000  # Bounds memory while the database takes no writes.
+
+ShareRight: TypeAlias = Literal["none", "own", "all"]
+"""What a caller may change in the shared partition. With "own", the owner may still change all."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,6 +41,7 @@ class Core:
     salt: str
     surface: str
     actor: str | None = None
+    share_right: ShareRight = "own"
     wake: threading.Event = field(default_factory=threading.Event)
     """Set when there is new background work."""
     backlog: deque[audit.Entry] = field(default_factory=lambda: deque(maxlen=_MAX_BACKLOG))
@@ -54,7 +63,8 @@ class Core:
         policy = properties.policy(tx)
         if user is None and policy.require_user:
             raise InvalidInputError("This vault requires a user. Pass user= with every call.")
-        partition = partitions.find(tx, user)
+        partition, shared_partition, pauses = partitions.view(tx, user)
+        policy = replace(policy, pauses=policy.pauses + pauses) if pauses else policy
         projects: tuple[str, ...] | None = None
         if project is not None and (exact or not policy.cross_project):
             project = partitions.project_for(tx, partition, project)
@@ -69,7 +79,9 @@ class Core:
             now=moments.to_micros(self.clock()),
             as_of=moments.to_micros(as_of),
             filters=checks.filters(filters or {}),
+            shared_partition=shared_partition,
         )
+        scope = scope.of_shared() if scope.filters.get("shared") else scope
         for name in scope.filters.keys() & {"cites", "superseded_by"}:
             rows = memories.by_prefix(tx, scope.unfiltered(), scope.filters[name].lower())
             if len(rows) == 1 and len(scope.filters[name]) >= SHORTEST_ID:
@@ -86,10 +98,28 @@ class Core:
     @contextmanager
     def writing(self, user: str | None) -> Iterator[Transaction]:
         """A write transaction that holds a user's partition."""
-        user = checks.label(user, "user")
+        user = user if user == SHARED else checks.label(user, "user")
         with self.database.write() as tx:
             partitions.claim(tx, user)
             yield tx
+
+    def claim_shared(self, tx: Transaction, scope: Scope) -> Scope:
+        """Turn a user's scope to the shared partition, and hold that for writing."""
+        self.require_share_right(scope)
+        return replace(scope, shared_partition=partitions.claim(tx, SHARED)).of_shared()
+
+    def require_share_right(self, scope: Scope, memory: Memory | None = None) -> None:
+        """Refuse a caller who may not write in the shared partition, or not change this there."""
+        if self.share_right == "none":
+            raise AccessDeniedError(
+                "This key may not change the shared memory. `aforesaid key create --share` makes "
+                "one that may."
+            )
+        is_owner = self.share_right == "all" or scope.of_shared().sharer is None
+        if memory and not is_owner and memory.author != scope.of_shared().sharer:
+            raise AccessDeniedError(
+                f"Only whoever shared {memory.short_id}, or an admin, can change it."
+            )
 
     def user_tag(self, user: str | None) -> str:
         """The stand-in for a user id in records that outlive the user."""

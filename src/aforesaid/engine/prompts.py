@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from aforesaid.engine import recall
+from aforesaid.engine import dismissing, recall
 from aforesaid.engine.capture.drafts import is_machine_written
 from aforesaid.engine.cleaning.text import clean
 from aforesaid.engine.core import Core
+from aforesaid.engine.index import traits
 from aforesaid.engine.inject import OPENING
 from aforesaid.engine.lifecycle import log
 from aforesaid.engine.notes import brief, profile
 from aforesaid.engine.trace import marks
-from aforesaid.store import audit, memories, replay, threads
+from aforesaid.store import audit, memories, passages, replay, threads
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
 from aforesaid.store.threads import Slot
@@ -21,6 +22,10 @@ from aforesaid.values.identity import mark_of, thread_of
 from aforesaid.values.memory import SHORT_ID_LENGTH, Recall
 
 _MOST_IN_SIGHT = 2000
+_CONTEXT = 6
+"""The last three turns say what a session is about now."""
+_SAMPLE, _CODE_SHARE = 30, 0.2
+"""Two in five messages of the coding histories speak of code, and next to none of the chats'."""
 _QUOTED_ID = re.compile(rf"^\[([0-9a-z]{{{SHORT_ID_LENGTH}}})\] ", re.MULTILINE)
 
 
@@ -79,10 +84,10 @@ def _request(
         own, given = _in_sight(core, tx, prompt, thread)
     quoted = [id for text in prompt.visible if OPENING in text for id in _QUOTED_ID.findall(text)]
     given |= replay.whole_ids(tx, quoted[-_MOST_IN_SIGHT:])
+    in_sight = set() if prompt.visible else {slot.id for slot in own}
     earlier = [slot for slot in own if slot.role == "user"]
     if earlier and earlier[0] is own[0] and earlier[0].mark == mark_of("user", prompt.text):
-        del earlier[0]  # This very prompt, captured as it was submitted.
-    exclude = given if prompt.visible else given | {slot.id for slot in own}
+        del own[0], earlier[0]  # This very prompt, captured as it was submitted.
 
     standing, left_off = brief.pinned(tx, scope), []
     in_conversation = prompt.opening or prompt.session or prompt.visible
@@ -91,7 +96,7 @@ def _request(
         lines = profile.unwritten(
             profile.lines(core, tx, scope, prompt.project), prompt.instructions
         )
-        standing += profile.for_opening(scope, lines, exclude, prompt.visible)
+        standing += profile.for_opening(scope, lines, in_sight | given, prompt.visible)
     if prompt.opening and core.settings.brief:
         first = not earlier and threads.compaction(tx, thread) == (0, 0)
         if first or brief.asks_for_brief(prompt.text):
@@ -99,6 +104,7 @@ def _request(
             left_off = brief.left_off(
                 tx, replace(scope, projects=here), thread, prompt.text, prompt.branch
             )
+    unwanted = dismissing.withheld(tx, scope, prompt.text)
     previous = memories.by_seq(tx, scope.unfiltered(), [earlier[0].seq]) if earlier else []
     return recall.Request(
         prompt=prompt.text,
@@ -106,11 +112,23 @@ def _request(
         limit=prompt.limit,
         now=prompt.now,
         previous=previous[0].memory.text if previous else None,
-        exclude=exclude,
+        thread=thread,
+        at_work=bool(prompt.project or (in_conversation and _is_about_code(tx, scope))),
+        branch=prompt.branch,
+        prompts_before=len(earlier) or len(prompt.visible) // 2,
+        context={slot.seq for slot in own[:_CONTEXT]},
+        own=in_sight | unwanted,
+        given=given,
         visible=prompt.visible,
-        standing=[memory for memory in standing if memory.id not in given],
-        brief=[hit for hit in left_off if hit.memory.id not in given and not hit.memory.pinned],
+        standing=[memory for memory in standing if memory.id not in given | unwanted],
+        brief=[h for h in left_off if h.memory.id not in given | unwanted and not h.memory.pinned],
     )
+
+
+def _is_about_code(tx: Transaction, scope: Scope) -> bool:
+    """For a caller that names no project, such as the proxy: whether the history is of coding."""
+    latest = passages.latest(tx, scope, _SAMPLE)
+    return sum(bool(one.traits & traits.CODE) for one in latest) >= _SAMPLE * _CODE_SHARE
 
 
 def _in_sight(

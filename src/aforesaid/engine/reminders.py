@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from aforesaid.engine import dismissing
 from aforesaid.engine.core import Core
 from aforesaid.engine.inject import Block
 from aforesaid.engine.lifecycle import log
@@ -45,6 +46,8 @@ def answer(core: Core, scope: Scope, call: ToolCall) -> Recall:
             hits, gate = fixes.earlier_fix(tx, unseen, step), "this error was fixed before"
         else:
             hits, gate = files.lessons(tx, unseen, step.target), "something is known of this file"
+        unwanted = dismissing.withheld(tx, scope) if hits else set()
+        hits = [hit for hit in hits if hit.memory.id not in unwanted]
         if hits and call.session:
             hits = _untold(core, tx, hits, thread, last_number)
         if not [hit for hit in hits if block.add(hit)]:

@@ -132,6 +132,9 @@ class Gate:
         if local := self._config.local:
             return Access(key=key, vault=local.vault.through(surface), rights=rights)
         vault = self.vaults.get(key.vault).through(surface, f"key {key.id}")
+        vault = vault._sharing(
+            "all" if key.rights == "admin" else "own" if key.may_share else "none"
+        )
         return Access(key=key, vault=vault, rights=rights)
 
     def _find(self, secret: str) -> Key | None:

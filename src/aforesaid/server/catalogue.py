@@ -79,6 +79,7 @@ class Catalogue:
         user: str | None = None,
         author: str | None = None,
         expires_at: datetime | None = None,
+        may_share: bool = False,
         by: Key | None = None,
     ) -> tuple[str, Key]:
         """Make a key, and its vault if that is new. The secret returned is kept nowhere."""
@@ -90,7 +91,10 @@ class Catalogue:
             user=checks.label(user, "user"),
             author=checks.label(author, "author"),
             created_at=self._clock(),
+            may_share=may_share,
         )
+        if may_share and key.rights == "read":
+            raise InvalidInputError("A read-only key cannot share. It sees what is shared.")
         if key.rights == "admin" and key.user is not None:
             raise InvalidInputError(
                 "An admin key can make any key, so it cannot be bound to a user."

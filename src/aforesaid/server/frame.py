@@ -92,6 +92,7 @@ class Server:
             return status
         failure = status.background_failure and "The server's log says why."
         index = replace(status.index, model=catalogue.short_name(status.index.model))
+        status = status if "admin" in access.rights else replace(status, syncs=[])
         return replace(status, location=access.key.vault, background_failure=failure, index=index)
 
     def _add_guards(self) -> None:

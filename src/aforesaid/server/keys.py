@@ -27,6 +27,7 @@ class NewKey(Strict):
     user: str | None = None
     author: str | None = None
     expires_at: datetime | None = None
+    may_share: bool = False
 
 
 class Page(Strict):

@@ -31,8 +31,8 @@ def delete(tx: Transaction, seqs: Collection[int], ids: Collection[str]) -> None
     unread.remove(tx, seqs)
     memories.unlink(tx, seqs)
     drop_copies(tx, ids)
-    tx.run("DELETE FROM versions WHERE vault = :vault AND seq IN :seqs", seqs=seqs)
-    tx.run("DELETE FROM memories WHERE vault = :vault AND seq IN :seqs", seqs=seqs)
+    for table in ("dismissals", "versions", "memories"):
+        tx.run(f"DELETE FROM {table} WHERE vault = :vault AND seq IN :seqs", seqs=seqs)
     tx.run(
         "UPDATE memories SET superseded_by = NULL WHERE vault = :vault AND superseded_by IN :ids",
         ids=ids,

@@ -12,7 +12,7 @@ SURFACE = "keys"
 Rights: TypeAlias = Literal["read", "write", "full", "admin"]
 
 _SELECT = """SELECT id, vault_name, name, rights, user_id, author, created_at, expires_at,
-                    revoked_at FROM api_keys"""
+                    revoked_at, may_share FROM api_keys"""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,6 +31,8 @@ class Key:
     created_at: datetime
     expires_at: datetime | None = None
     revoked_at: datetime | None = None
+    may_share: bool = False
+    """Whether it may write in the shared partition. An admin key always may."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,9 +67,11 @@ def add(tx: Transaction, key: Key, digest: str) -> None:
     """Record a new key under the digest of its secret."""
     tx.run(
         """INSERT INTO api_keys
-               (id, digest, vault_name, name, rights, user_id, author, created_at, expires_at)
+               (id, digest, vault_name, name, rights, user_id, author, created_at, expires_at,
+                may_share)
            VALUES
-               (:id, :digest, :vault_name, :name, :rights, :user_id, :author, :at, :expires_at)""",
+               (:id, :digest, :vault_name, :name, :rights, :user_id, :author, :at, :expires_at,
+                :may_share)""",
         id=key.id,
         digest=digest,
         vault_name=key.vault,
@@ -75,6 +79,7 @@ def add(tx: Transaction, key: Key, digest: str) -> None:
         rights=key.rights,
         user_id=key.user,
         author=key.author,
+        may_share=int(key.may_share),
         at=to_micros(key.created_at),
         expires_at=to_micros(key.expires_at),
     )
@@ -104,7 +109,7 @@ def revoke(tx: Transaction, id: str, now: datetime) -> None:
 
 
 def _key(row: Row) -> Key:
-    id, vault, name, rights, user, author, created_at, expires_at, revoked_at = row
+    id, vault, name, rights, user, author, created_at, expires_at, revoked_at, may_share = row
     return Key(
         id=id,
         vault=vault,
@@ -115,4 +120,5 @@ def _key(row: Row) -> Key:
         created_at=from_micros(int(created_at)),
         expires_at=from_micros(expires_at),
         revoked_at=from_micros(revoked_at),
+        may_share=bool(may_share),
     )

@@ -9,7 +9,7 @@ from aforesaid.store import changelog, versions
 from aforesaid.store.database import Row, Transaction
 from aforesaid.store.scope import Scope
 from aforesaid.values.identity import label_of
-from aforesaid.values.memory import Memory
+from aforesaid.values.memory import SHARED, Memory
 from aforesaid.values.moments import from_micros, offset_s, to_micros
 
 _PLAIN = (
@@ -301,7 +301,8 @@ def _stored(row: Row, user: str | None) -> Stored:
     stored = from_micros(stored_at)
     memory = Memory(
         **dict(zip(_PLAIN, row[1:], strict=False)),
-        user=user,
+        user=None if user == SHARED else user,
+        shared=user == SHARED,
         project=project or None,
         said_at=from_micros(said_at, offset),
         stored_at=stored,

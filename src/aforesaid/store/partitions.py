@@ -3,12 +3,36 @@
 from aforesaid.store import changelog
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import NO_PARTITION
+from aforesaid.values.memory import SHARED
+from aforesaid.values.policy import Pause, Policy
 
 
 def find(tx: Transaction, user: str | None) -> int:
     """A user's partition, for reading."""
     sql = "SELECT id FROM partitions WHERE vault = :vault AND user_id = :user_id"
     return int(tx.value(sql, user_id=user or "") or NO_PARTITION)
+
+
+def view(tx: Transaction, user: str | None) -> tuple[int, int, tuple[Pause, ...]]:
+    """In one query: a user's partition, the shared one, and the user's own pauses."""
+    rows = tx.rows(
+        """SELECT user_id, id, pauses FROM partitions
+           WHERE vault = :vault AND user_id IN (:user_id, :shared)""",
+        user_id=user or "",
+        shared=SHARED,
+    )
+    found = {name: (id, pauses) for name, id, pauses in rows}
+    (own, pauses), (shared, _) = (found.get(n, (NO_PARTITION, None)) for n in (user or "", SHARED))
+    return own, shared, Policy.from_json(pauses).pauses if pauses else ()
+
+
+def set_pauses(tx: Transaction, partition: int, pauses: tuple[Pause, ...]) -> None:
+    """Store a user's own pauses."""
+    tx.run(
+        "UPDATE partitions SET pauses = :pauses WHERE vault = :vault AND id = :partition",
+        partition=partition,
+        pauses=Policy(pauses=pauses).to_json() if pauses else None,
+    )
 
 
 def claim(tx: Transaction, user: str | None) -> int:
@@ -39,7 +63,7 @@ def changes(tx: Transaction, partition: int) -> int:
 
 
 def users(tx: Transaction) -> list[str | None]:
-    """Everyone who has a partition; None is the owner."""
+    """Everyone who has a partition; None is the owner. `SHARED` may be among them."""
     rows = tx.rows("SELECT user_id FROM partitions WHERE vault = :vault ORDER BY id")
     return [user or None for (user,) in rows]
 
@@ -54,7 +78,10 @@ def users_holding(tx: Transaction, id: str) -> list[str | None]:
 
 def drop_if_empty(tx: Transaction, partition: int) -> None:
     """Remove a partition that holds nothing, and with it the user's id and project names."""
-    sql = "SELECT 1 FROM memories WHERE vault = :vault AND partition_id = :partition LIMIT 1"
+    sql = """SELECT 1 FROM partitions WHERE vault = :vault AND id = :partition AND (
+        pauses IS NOT NULL
+        OR EXISTS (SELECT 1 FROM memories WHERE vault = :vault AND partition_id = :partition)
+        OR EXISTS (SELECT 1 FROM dismissals WHERE vault = :vault AND partition_id = :partition))"""
     if not tx.value(sql, partition=partition):
         tx.run(
             "DELETE FROM project_aliases WHERE vault = :vault AND partition_id = :partition",

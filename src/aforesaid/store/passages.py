@@ -1,19 +1,20 @@
 """Passages and the counts of their terms."""
 
-import struct
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from aforesaid.store import vectors
 from aforesaid.store.database import Row, Transaction
 from aforesaid.store.scope import Scope
-from aforesaid.values.passage import Passage, unpack
+from aforesaid.values.passage import Passage, pack, unpack
 
 NOT_ENGLISH = 1
 """A bit of `traits` that the store keeps a count of."""
 PREFERS = 16
-"""A bit of `traits` that the store keeps an index of: a taste, a habit or a constraint."""
+"""A bit of `traits` that the store keeps an index of: a preference, a habit or a constraint."""
 
 COLUMNS = """p.id, p.seq, p.start, p.stop, p.traits, p.novelty, p.first_day, p.last_day,
     p.terms, m.id, m.kind <> 'message',
@@ -137,6 +138,15 @@ def term_counts(tx: Transaction, partition: int, terms: Collection[int]) -> dict
     return dict(rows)
 
 
+def in_view(tx: Transaction, scope: Scope, terms: Collection[int]) -> tuple[Totals, Counter[int]]:
+    """`totals` and `term_counts` over all that a scope's searches see."""
+    sums, counts = Totals(), Counter[int]()
+    for each in scope.each():
+        sums = Totals(*map(sum, zip(sums, totals(tx, each.partition), strict=True)))
+        counts.update(term_counts(tx, each.partition, terms) if terms else {})
+    return sums, counts
+
+
 def last_places(tx: Transaction, thread: int, first: int, last: int) -> dict[int, int]:
     """The terms of a stretch of a thread, each with the last place at which it was used."""
     rows = tx.rows(
@@ -177,8 +187,38 @@ def latest(tx: Transaction, scope: Scope, limit: int) -> list[Passage]:
     return from_rows(rows)
 
 
-def tastes(tx: Transaction, scope: Scope, limit: int) -> list[Passage]:
-    """The passages stored last in which a person states a taste."""
+def openings(
+    tx: Transaction, scope: Scope, seqs: Collection[int], within_chars: int
+) -> list[Passage]:
+    """The passages of these memories that start within so many characters."""
+    where, params = scope.where()
+    rows = tx.rows(
+        f"""SELECT {COLUMNS} FROM passages p CROSS JOIN memories m
+            WHERE p.vault = :vault AND p.seq IN :seqs AND p.start < :within_chars
+            AND m.seq = p.seq AND {where}""",
+        seqs=seqs,
+        within_chars=within_chars,
+        **params,
+    )
+    return from_rows(rows)
+
+
+def terms_of_prompts(tx: Transaction, scope: Scope, limit: int) -> dict[int, bytes]:
+    """For each thread, the packed terms of its prompts, from the `limit` passages said last."""
+    where, params = scope.narrowed(role="user").where()
+    rows = tx.rows(
+        f"""SELECT m.thread, p.id, p.terms FROM memories m CROSS JOIN passages p
+            WHERE p.vault = :vault AND p.seq = m.seq AND {where}
+            ORDER BY m.said_at DESC LIMIT :limit""",
+        limit=limit,
+        **params,
+    )
+    by_thread = groupby(sorted(rows), key=itemgetter(0))
+    return {thread: b"".join(terms for *_, terms in own) for thread, own in by_thread}
+
+
+def preferences(tx: Transaction, scope: Scope, limit: int) -> list[Passage]:
+    """The passages stored last in which a person states a preference."""
     where, params = scope.where()
     rows = tx.rows(
         f"""SELECT {COLUMNS} FROM passages p CROSS JOIN memories m
@@ -226,7 +266,7 @@ def from_rows(rows: list[Row]) -> list[Passage]:
 
 
 def _columns(passage: NewPassage) -> dict[str, Any]:
-    return passage._asdict() | {"terms": struct.pack(f"<{len(passage.terms)}i", *passage.terms)}
+    return passage._asdict() | {"terms": pack(passage.terms)}
 
 
 def _count(

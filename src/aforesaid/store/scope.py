@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from aforesaid.values.identity import label_of, thread_of
+from aforesaid.values.memory import SHARED
 from aforesaid.values.moments import DAY
 from aforesaid.values.policy import Policy, Retention
 from aforesaid.values.trace import file_key
@@ -54,6 +55,20 @@ class Scope:
     as_of: int | None = None
     filters: Mapping[str, Any] = field(default_factory=dict)
     """Checked `Filters`, with times in microseconds and `kind` as a list."""
+    shared_partition: int = NO_PARTITION
+    sharer: str | None = None
+    """In the shared partition, the user who is acting there."""
+
+    def of_shared(self) -> "Scope":
+        """The same projects and filters in the shared partition."""
+        if self.user == SHARED:
+            return self
+        return replace(self, user=SHARED, partition=self.shared_partition, sharer=self.user)
+
+    def each(self) -> list["Scope"]:
+        """What search and recall see: this partition, and the shared one if there is one."""
+        sees_more = self.shared_partition and self.filters.get("shared") is None
+        return [self, self.of_shared()] if sees_more and self.user != SHARED else [self]
 
     @property
     def is_narrow(self) -> bool:

@@ -16,6 +16,7 @@ from aforesaid.tools.writing import (
     AddMemory,
     DeleteMemory,
     RecordOutcome,
+    ShareMemory,
     SupersedeMemory,
     UpdateMemory,
 )
@@ -39,7 +40,7 @@ TOOLS: Mapping[str, type[Tool]] = {
 }
 MCP_TOOLS: Mapping[str, type[Tool]] = {
     **TOOLS,
-    **{tool.name: tool for tool in (Why, Recap, Sessions)},
+    **{tool.name: tool for tool in (Why, Recap, Sessions, ShareMemory)},
 }
 """With those for a person's own assistant, which an agent inside a product is not offered."""
 

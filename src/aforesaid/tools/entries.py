@@ -29,6 +29,7 @@ def details(memory: Memory) -> dict[str, str]:
         "origin": memory.origin,
         "speaker": memory.speaker,
         "author": memory.author,
+        "shared": "with every user" * memory.shared,
         "source": memory.source,
         "project": memory.project,
         "key": memory.key,

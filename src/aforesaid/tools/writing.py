@@ -142,6 +142,27 @@ class DeleteMemory(Tool):
         }
 
 
+class ShareMemory(Tool):
+    """Share one memory with everyone who uses this vault, or take it back. Only if the user asks.
+
+    To share something new, save it with add_memory first.
+    """
+
+    name = "share_memory"
+    title = "Share a memory"
+    writes = alters = True
+
+    id: Id
+    undo: bool = Field(False, description="True to take it back. The user's own copy stays.")
+
+    def run(self, reach: Reach) -> Reply:
+        id = reach.require(self.id).id
+        if self.undo:
+            reach.vault.unshare(id, user=reach.user)
+            return {"status": "no longer shared", "id": id}
+        return _receipt("shared", reach.vault.share(id, user=reach.user, author=reach.author))
+
+
 def _alterable(memory: Memory) -> Memory:
     if memory.superseded_by:
         raise InvalidInputError(f"{memory.id} was superseded. Use {memory.superseded_by} instead.")
@@ -149,6 +170,8 @@ def _alterable(memory: Memory) -> Memory:
         raise InvalidInputError(f"{memory.id} was retired. Only the user can bring it back.")
     if memory.pinned:
         raise AccessDeniedError(f"The user pinned {memory.id}, so only they can change it.")
+    if memory.shared:
+        raise AccessDeniedError(f"{memory.id} is shared with others, so only a person changes it.")
     if memory.kind == "document":
         raise AccessDeniedError(f"{memory.id} is an application's document; only that changes it.")
     return memory

@@ -148,7 +148,7 @@ def filters(given: Mapping[str, Any]) -> dict[str, Any]:
 def _filter(name: str, value: Any) -> Any:
     if name in ("since", "until"):
         return moments.to_micros(moments.aware(value, name, end_of_day=name == "until"))
-    if name in ("pinned", "reviewed", "has_outcome", "derived"):
+    if name in ("pinned", "shared", "reviewed", "has_outcome", "derived"):
         return switch(value, name)
     if name in _CHOICES:
         return choice(value, name, _CHOICES[name])

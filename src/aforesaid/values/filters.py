@@ -14,7 +14,8 @@ class Filters(TypedDict, total=False):
 
     `since` is inclusive and `until` is exclusive. A date, or a time without an offset, is read in
     this machine's zone; a date given as `until` includes that whole day. `file` selects the
-    messages of the turns that read or edited a path, or any file of that name.
+    messages of the turns that read or edited a path, or any file of that name. `shared=True`
+    takes the shared partition in place of the user's own, and False keeps it out of a search.
     """
 
     kind: Kind | Sequence[Kind] | None
@@ -29,6 +30,7 @@ class Filters(TypedDict, total=False):
     file: str | None
     metadata: Mapping[str, Any] | None
     pinned: bool | None
+    shared: bool | None
     reviewed: bool | None
     has_outcome: bool | None
     derived: bool | None

@@ -19,6 +19,11 @@ SHORT_ID_LENGTH = 8  # 40 bits: few tokens in a block, and seldom ambiguous.
 
 # The metadata that the vault sets itself. The first two are on notes, the third on messages.
 TOPIC, OVERRIDES, WITHDRAWN = "aforesaid_topic", "aforesaid_overrides", "aforesaid_withdrawn"
+SHARED_FROM = "aforesaid_shared_from"
+"""On a shared copy, the id of its original."""
+
+SHARED = " "
+"""Stands in the place of a user for the shared partition. No user's id can be blank."""
 
 
 class Unset(Enum):
@@ -72,6 +77,9 @@ class Memory:
     """When it left recall, by being retired or superseded."""
     superseded_by: str | None = None
 
+    shared: bool = False
+    """Whether every user of the vault sees it. It then has no `user`, and `author` shared it."""
+
     @property
     def short_id(self) -> str:
         """The start of the id, which is accepted wherever an id is."""
@@ -89,6 +97,11 @@ class Memory:
         """The sentences of a message that were taken back by correcting their notes."""
         found = self.metadata.get(WITHDRAWN)
         return [str(one) for one in found if one] if isinstance(found, list) else []
+
+
+def holder_of(memory: Memory) -> str | None:
+    """The user whose partition holds a memory, or `SHARED`."""
+    return SHARED if memory.shared else memory.user
 
 
 def without_withdrawn(memory: Memory) -> Memory:

@@ -1,6 +1,7 @@
 """A part of a memory, as the index holds it."""
 
 import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -29,6 +30,21 @@ class Passage(NamedTuple):
     @property
     def terms(self) -> tuple[int, ...]:
         return unpack(self.packed_terms)
+
+    @property
+    def session(self) -> int:
+        """What the passages of one session share. A note stands alone."""
+        return -self.seq if self.place is None else self.thread
+
+    @property
+    def turn(self) -> tuple[int, int]:
+        """What the passages of a request and of the reply to it share."""
+        return self.session, (self.place or 0) - self.is_reply
+
+
+def pack(terms: Sequence[int]) -> bytes:
+    """Term codes as a `terms` column holds them."""
+    return struct.pack(f"<{len(terms)}i", *terms)
 
 
 def unpack(packed: bytes) -> tuple[int, ...]:

@@ -48,6 +48,8 @@ class ForgetPreview:
     echoes: list[Memory]
     """Messages that may repeat it, and stay unless asked for: the answers of turns into which it
     was injected, and the message that a note quotes."""
+    shared: int = 0
+    """How many of `count` are shared, and would go for every user."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,6 +60,8 @@ class Erasure:
     derived: int
     pending: bool
     """It is gone from every read, but a long reader keeps its bytes in the log a while more."""
+    shared: int = 0
+    """How many of `count` were shared: those named, copies of what was erased, or all a user's."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -35,3 +35,24 @@ def _question(head, text, last_day):
         "evidence": labels.split(","),
         "evidence_sessions": [],
     }
+
+
+def work_history():
+    """The history in `work_history.txt`, in the shape that the replay takes."""
+    sessions, stretches, spans, needed = [], [], {}, {}
+    for part in Path(__file__).with_name("work_history.txt").read_text("utf-8").split("\n@ ")[1:]:
+        head, *lines = part.splitlines()
+        (time, matter, branch), id, messages = head.split(), f"s{len(sessions)}", []
+        needs = [{"at": f"{id}:1", "any": [needed.pop(matter)]}] if matter in needed else []
+        for number, line in enumerate(lines, 1):
+            mark, _, text = line.partition(": ")
+            role = "user" if mark == "U" else "assistant"
+            messages.append({"id": f"{id}:{number}", "role": role, "text": text, "branch": branch})
+            messages[-1]["time"] = time
+            needed |= {matter: f"{id}:{number}"} if mark == "A*" else {}
+        span = f"{id}:1-{len(messages)}"
+        sessions.append({"id": id, "time": time, "messages": messages})
+        stretches.append({"span": span, "related": spans.get(matter, []), "needs": needs})
+        spans[matter] = [*spans.get(matter, []), span]
+    empty = {"standing": [], "handoffs": {}, "questions": []}
+    return {"id": "work", "sessions": sessions, "stretches": stretches, **empty}

@@ -136,7 +136,8 @@ def test_workers_share_rates_metrics_and_sign_ins_and_are_replaced(tmp_path):
         form = {"key": watcher, "csrf": re.search(r'name="csrf" value="(\w+)"', page.text)[1]}
         signed_in = only(first, "POST", "/ui/sign-in", None, data=form, cookies=dict(page.cookies))
         assert (
-            "Port 7101" in only(second, "GET", "/ui/notes", None, cookies=dict(signed_in.cookies)).text
+            "Port 7101"
+            in only(second, "GET", "/ui/notes", None, cookies=dict(signed_in.cookies)).text
         )
 
         os.kill(first, signal.SIGKILL)

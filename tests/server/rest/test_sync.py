@@ -129,3 +129,27 @@ def test_a_server_from_before_sync_is_named_and_sent_no_text(tmp_path, monkeypat
             aforesaid.sync(vault, old.url, key=old.key())
         [status] = vault.admin.status().syncs
     assert (status.other, status.synced_at, "too old" in status.failure) == (old.url, None, True)
+
+
+def test_what_is_shared_reaches_every_member_and_only_its_author_changes_it(device, server, name):
+    ann, bo = device("ann", user="ann", may_share=True), device("bo", user="bo", may_share=True)
+    cy = device("cy", user="cy")
+    turn(ann, "A private quillfern.")
+    note = ann.remember("Deploys go out on Tuesdays.", shared=True)
+    cy.remember("Cy may not share.", shared=True)
+    for vault in (ann, cy, bo, ann):
+        vault.sync()
+    for vault in (ann, bo, server.vault(name)):
+        assert [(m.text, m.author) for m in vault.list(shared=True)] == [(note.text, "ann")]
+    assert said(bo) == []
+    assert ann.sync().sent == ann.sync().received == {}
+
+    bo.edit(note.id, text="Forged.")
+    bo.sync()
+    bo.forget(note.id)
+    assert bo.sync().sent == {"not theirs to share": 1}
+    assert said(server.vault(name), shared=True) == [note.text]
+    ann.unshare(note.id)
+    ann.sync()
+    cy.sync()
+    assert said(cy, shared=True) == ["Cy may not share."]

@@ -438,3 +438,41 @@ def accessibility_faults(page):
 
 def scrolls_sideways(page):
     return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def test_a_rule_is_in_the_profile_and_can_be_removed(page, vault):
+    vault.capture([{"role": "user", "content": "From now on, always use tabs."}], session="s")
+    page.visit("/notes?show=profile")
+    expect(page.get_by_text("picked out by rule")).to_be_visible()
+    press(page, "Remove")
+    assert vault.profile().hits == []
+
+
+def test_a_turns_steps_lead_to_a_files_history_and_it_can_be_shared(page, vault):
+    said = [
+        {"role": "user", "content": "Make the consumer survive restarts"},
+        {"role": "assistant", "content": "It now waits, because the broker drops early messages."},
+    ]
+    steps = [{"run": "make <b>", "error": "No rule"}, {"edit": "src/queue.py"}]
+    _, answer = vault.capture(said, session="s", turn="1", steps=steps).memories
+    page.visit("/")
+    expect(page.locator("#recap")).to_contain_text("broker drops")
+    page.visit(f"/memories/{answer.id}")
+    expect(page.locator("#steps")).to_contain_text("make <b>")
+    page.get_by_role("link", name="src/queue.py").click()
+    page.get_by_role("link", name="Make the consumer survive restarts").click()
+    press(page, "Share")
+    assert [one.text for one in vault.list(shared=True)] == [answer.text]
+    press(page, "Stop sharing")
+    assert vault.list(shared=True) == []
+
+
+def test_a_quotation_is_marked_as_not_relevant_and_let_back(page, vault):
+    note, prompt = vault.remember("The cache TTL is 60 seconds"), "What is the cache TTL?"
+    assert vault.recall(prompt).hits
+    page.visit("/told")
+    press(page, "Not relevant")
+    assert not vault.recall(prompt).hits
+    page.visit(f"/memories/{note.id}")
+    press(page, "Undo")
+    assert vault.recall(prompt).hits

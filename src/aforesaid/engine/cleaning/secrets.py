@@ -6,7 +6,9 @@ stay. A hook may have to run this, so a rule is compiled only once a text holds 
 """
 
 import re
+from collections import deque
 from collections.abc import Iterator
+from hashlib import blake2b
 
 from aforesaid.engine.cleaning import commands, labels, numbers, places, shapes
 from aforesaid.engine.cleaning.rules import MASK, Span
@@ -18,8 +20,24 @@ _RULES = [*shapes.RULES, *numbers.RULES, *places.RULES, *commands.RULES, *labels
 _CUES = {cue for rule in _RULES for cue in rule.cues}
 
 
+_LONG_CHARS = 10_000  # From here on, masking takes milliseconds.
+_known_clean: deque[bytes] = deque(maxlen=256)
+"""Digests of the latest long texts that held no secret. Recall checks what it quotes each time."""
+
+
 def mask(text: str) -> str:
     """Return the text with each secret replaced by `MASK`. Masking it again changes nothing."""
+    if len(text) < _LONG_CHARS:
+        return _masked(text)
+    digest = blake2b(text.encode(errors="surrogatepass")).digest()
+    if digest not in _known_clean.copy():
+        if (masked := _masked(text)) != text:
+            return masked
+        _known_clean.append(digest)
+    return text
+
+
+def _masked(text: str) -> str:
     # A mask makes new word boundaries, which can uncover a secret that was glued to the first.
     rounds = 0
     while spans := sorted(_find(text)):

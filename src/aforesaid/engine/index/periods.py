@@ -31,6 +31,14 @@ _MONTH = (
 _DAY_OF_MONTH = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
+_NO_UNIT = r"(?![.,]\d|[-%]| ?(?:[kmgt]i?b|m?s|px|x|(?!was|is|as|has|this)[a-z]+s)\b)"
+"""In "in 2048 bytes" or "in 2000 ms" the number is a size."""
+# Before another word "may" is the verb, unless what leads up to it makes it a date.
+_MAY = re.compile(
+    r"(\b(?:(?:on|by|from|since|until|before|after) \d\d?|\d\d?(?:st|nd|rd|th)"
+    r"|in|of|during|last|since|early|late|mid)[ -]may\b)"
+    r"|\bmay(?= (?!(?:at|and|or|to|in|the|we|i|was|is)\b)[a-z])"
+)
 _UNIT = r"(?P<unit>day|weekend|week|month|year)s?"
 
 
@@ -66,7 +74,7 @@ def nearest(text: str, today: date) -> Period | None:
 
 def without_times(text: str) -> str:
     """The text in lower case, less the words that name a time."""
-    text = text.lower()
+    text = _plain(text)
     for pattern, _ in _READERS:
         text = pattern.sub("|", text)
     return text
@@ -74,7 +82,7 @@ def without_times(text: str) -> str:
 
 def _mentions(text: str, today: date) -> Iterator[list[Period]]:
     """For each mention of a time, the periods that it may mean, the likeliest first."""
-    text = text.lower()
+    text = _plain(text)
     if not _HINT.search(text):
         return
     for pattern, read in _READERS:
@@ -84,6 +92,10 @@ def _mentions(text: str, today: date) -> Iterator[list[Period]]:
                 if readings := read(match, today):
                     yield readings
         text = pattern.sub("|", text)
+
+
+def _plain(text: str) -> str:
+    return _MAY.sub(lambda match: match[1] or "might", text.lower())
 
 
 def _months(year: int, month: int, count: int = 1) -> Period:
@@ -170,7 +182,7 @@ _PATTERNS: tuple[tuple[str, _Reader], ...] = (
     (rf"\b(?P<month>{'|'.join(_SEASONS)}),? (?:of )?{_YEAR}\b", _calendar),
     (rf"\b(?:in|of|during|last|since|early|late|mid)[ -]{_MONTH}{_YEAR}?", _calendar),
     (rf"\b(?:last|this) (?P<month>{'|'.join(_SEASONS)})\b{_YEAR}?", _calendar),
-    (rf"\b(?:in|of|during) {_YEAR}\b", _year),
+    (rf"\b(?:in|during|(?:end|start|half|quarter) of) {_YEAR}\b{_NO_UNIT}", _year),
     (rf"\b(?:{'|'.join(_DAYS_BACK)})\b", _named_day),
     (rf"\b{_COUNT} {_UNIT} (?:ago|back)\b", _ago),
     (rf"\b(?:the last|past) (?:{_COUNT} )?(?P<unit>day|week|month|year)s?\b(?! of)", _past),

@@ -17,27 +17,13 @@ DATED = 1 << 5
 """It says when, or for how long."""
 COUNTS = 1 << 6
 """It holds a number."""
-EXPLAINS = 1 << 7
-"""It gives a reason."""
 CHANGES = 1 << 8
 """It says that something is no longer as it was."""
-RECOUNTS = 1 << 9
-"""The speaker tells what they did."""
-ENDS_ASKING = 1 << 10
-"""It ends on a question."""
-NAMES = 1 << 11
-"""It names a place, a person or a work."""
-LIKES = 1 << 12
-"""The speaker tells what they like."""
+CODE = 1 << 13
+"""It speaks of code: it has backticks, an identifier or a source file's name."""
 
-_NAME = re.compile(r"[a-z](?<![Hh]ey)(?<!\b[Hh]i)(?<![Tt]hanks)(?<![Ww]ow) [A-Z][a-z]{2}|[\"“]")
 _PATTERNS = {
-    ENDS_ASKING: r"[?？]\s*$",
-    RECOUNTS: (
-        r"\b(?:i|we)(?:'ve| have)?(?: \w+)? (?:\w\w+[^e\W]ed|went|got|had|took|made|bought|saw|was"
-        r"|did|met|been|found|won|wrote|built|ran|chose|froze|split)\b"
-        r"|(?:^|[.\n] ?)(?:done|added|fixed|moved|removed|renamed|changed|updated|created)\b"
-    ),
+    CODE: r"`|[a-z]_[a-z]|\w\(\)|\w\.(?:[jt]sx?|py|go|rs|java|rb|c|cpp|json|ya?ml|md|sh)\b",
     ASKS: r"[?？](?!\w)",
     STATES: r"[.!。！](?:\s|$)|[^?？\s]\s*$|^(?:i|we|my|our)\b",
     PERSONAL: r"\b(?:i|my|we|our)\b",
@@ -55,8 +41,6 @@ _PATTERNS = {
         r"|october|november|december|(?:19|20)\d\d)\b"
     ),
     COUNTS: r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twice|dozen)\b",
-    LIKES: r"\b(?:favou?rite|i (?:\w+ )?(?:love|like|enjoy)|i'm (?:\w+ )?into|fan of)\b",
-    EXPLAINS: r"\b(?:because|due to|so that|reason|caused?|that's why|which is why|to avoid)\b",
     CHANGES: (
         r"\b(?:now|no longer|anymore|instead|switched|changed|moved|migrated|replaced|raised"
         r"|lowered|increased|reduced|updated|renamed|bumped|decreased|extended|shortened"
@@ -70,5 +54,4 @@ def traits_of(text: str) -> int:
     """The bits of all the traits that a text has."""
     plain = text.lower().replace("’", "'")
     found = sum(trait for trait, pattern in _COMPILED.items() if pattern.search(plain))
-    found |= NAMES if _NAME.search(text) else 0
     return found if is_english(text) else found | NOT_ENGLISH

@@ -14,7 +14,7 @@ from aforesaid.store.scope import Scope
 from aforesaid.values import checks
 from aforesaid.values.errors import AccessDeniedError, InvalidInputError, NotFoundError
 from aforesaid.values.identity import SHORTEST_ID, is_id, mark_of, thread_of
-from aforesaid.values.memory import Change, Memory, Version
+from aforesaid.values.memory import SHARED, Change, Memory, Version, holder_of
 from aforesaid.values.moments import to_micros
 
 
@@ -38,8 +38,11 @@ def blank(core: Core, tx: Transaction, scope: Scope, labels: Labels) -> Memory:
     """A memory said now, with its labels and nothing else."""
     now = core.clock()
     project = labels.project and partitions.project_for(tx, scope.partition, labels.project)
+    if is_shared := scope.user == SHARED:  # The user's name is the one that cannot be forged.
+        labels = replace(labels, user=None, session=None, author=labels.user or labels.author)
     return Memory(
         **asdict(replace(labels, project=project)),
+        shared=is_shared,
         id="",
         kind="message",
         text="",
@@ -85,6 +88,18 @@ def require(tx: Transaction, scope: Scope, id: object) -> Stored:
     raise not_found(id)
 
 
+def find_visible(tx: Transaction, scope: Scope, id: object) -> tuple[Scope, Stored] | None:
+    """As `find`, in the shared partition too, with the scope that holds it."""
+    return next(((each, row) for each in scope.each() if (row := find(tx, each, id))), None)
+
+
+def require_visible(tx: Transaction, scope: Scope, id: object) -> tuple[Scope, Stored]:
+    """As `find_visible`, but a missing memory is an error."""
+    if found := find_visible(tx, scope, id):
+        return found
+    raise not_found(id)
+
+
 def not_found(id: object) -> NotFoundError:
     """The error for an id that names no memory in scope."""
     is_short = len(str(id).strip()) < SHORTEST_ID
@@ -108,7 +123,7 @@ def surroundings(
 
 def add(core: Core, tx: Transaction, scope: Scope, memory: Memory) -> Stored:
     """Add a note or a document."""
-    thread = thread_of(memory.user, memory.session)
+    thread = thread_of(scope.user, memory.session)
     row = Stored(memory=memory, thread=thread, mark=mark_of(None, memory.text))
     row = memories.insert(tx, scope.partition, row)
     announce(core, tx, scope, [row])
@@ -147,7 +162,7 @@ def revise(core: Core, tx: Transaction, row: Stored, change: Change, **fields: A
     }
     revised = replace(row, memory=new, changed_at=row.changed_at | times)
     overwrite(tx, revised, old)
-    core.record(tx, change, new.user, [new.id])
+    core.record(tx, change, holder_of(new), [new.id])
     return revised
 
 
@@ -162,7 +177,7 @@ def overwrite(tx: Transaction, row: Stored, old: Memory) -> None:
     memories.update(tx, row)
     new = row.memory
     if (new.text, new.because, new.outcome) != (old.text, old.because, old.outcome):
-        partition = partitions.find(tx, new.user)
+        partition = partitions.find(tx, holder_of(new))
         indexing.unindex(tx, partition, [row.seq])
         indexing.index(tx, partition, [row])
 

@@ -23,8 +23,12 @@ def apply(
 ) -> Memory:
     """Find a memory and correct it, in one transaction."""
     with core.writing(user) as tx:
-        scope = core.scope(tx, user, project)
-        row = correction(core, tx, scope, changes.require(tx, scope, id))
+        scope, row = changes.require_visible(tx, core.scope(tx, user, project), id)
+        if row.memory.shared:
+            scope = core.claim_shared(tx, scope)
+            row = changes.require(tx, scope, id)  # As it is now that its partition is held.
+            core.require_share_right(scope, row.memory)
+        row = correction(core, tx, scope, row)
     changes.embed(core, scope.partition, [row])
     return row.memory
 
@@ -148,6 +152,8 @@ def _bring_back(core: Core, tx: Transaction, scope: Scope, row: Stored) -> Store
 def _revise(
     core: Core, tx: Transaction, scope: Scope, row: Stored, change: Change, **fields: Any
 ) -> Stored:
+    if row.memory.shared:
+        core.require_share_right(scope, row.memory)
     revised = changes.revise(core, tx, row, change, **fields)
     linked.follow(core, tx, scope, row.memory, revised.memory)
     return revised

@@ -39,7 +39,9 @@ def require_free(tx: Transaction, scope: Scope, key: str) -> None:
         raise InvalidInputError(f"There is already a document at {key!r}.")
 
 
-def put(core: Core, key: str, text: str, labels: changes.Labels, **fields: Any) -> Memory:
+def put(
+    core: Core, key: str, text: str, labels: changes.Labels, *, shared: bool, **fields: Any
+) -> Memory:
     """Create the document at a key, or give it a new version."""
     checks.required_label(key, "key")
     if fields["expires_at"] is not None:
@@ -51,7 +53,10 @@ def put(core: Core, key: str, text: str, labels: changes.Labels, **fields: Any) 
         fields |= {"text": exact(scope, text), "metadata": checks.metadata(fields["metadata"])}
         if clean_metadata(fields["metadata"], mask=scope.policy.mask_secrets) != fields["metadata"]:
             raise InvalidInputError(_REFUSAL)
+        scope = core.claim_shared(tx, scope) if checks.switch(shared, "shared") else scope
         if row := memories.by_key(tx, scope, key):
+            if shared:
+                core.require_share_right(scope, row.memory)
             row = changes.revise(core, tx, row, "edited", **fields)
         else:
             if expired := memories.by_key(tx, replace(scope, now=None), key):

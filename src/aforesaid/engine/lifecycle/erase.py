@@ -12,7 +12,7 @@ from aforesaid.engine.core import Core
 from aforesaid.engine.index import indexing
 from aforesaid.engine.lifecycle import changes, linked
 from aforesaid.home import staging
-from aforesaid.store import audit, erasure, memories, partitions, properties, threads
+from aforesaid.store import audit, dismissals, erasure, memories, partitions, properties, threads
 from aforesaid.store.database import Transaction
 from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
@@ -20,7 +20,7 @@ from aforesaid.store.threads import Tombstone
 from aforesaid.values import checks
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.identity import hint_of, turn_id
-from aforesaid.values.memory import NOTE_KINDS, UNSET, Unset
+from aforesaid.values.memory import NOTE_KINDS, SHARED, SHARED_FROM, UNSET, Unset
 from aforesaid.values.moments import DAY, SECOND, to_micros
 from aforesaid.values.policy import Retention
 from aforesaid.values.reports import Erasure, ForgetPreview
@@ -63,34 +63,61 @@ class Selection:
                 "Say what to forget: an id, session, project, user, source or date range."
             )
 
-    def resolve(self, core: Core, tx: Transaction) -> tuple[Scope, list[int]]:
-        """The user's whole scope, and the rows that are selected."""
+    @property
+    def is_whole_user(self) -> bool:
+        """Whether it is all that an end user has."""
+        return self.user is not None and self.ids is UNSET and not (self.project or self.filters)
+
+    def resolve(self, core: Core, tx: Transaction) -> tuple[Scope, list[int], list[Stored]]:
+        """The user's whole scope, the selected rows of their own, and those that are shared."""
         filters = {"state": "any", **self.filters}
         scope = core.scope(tx, self.user, self.project, exact=self.ids is UNSET, filters=filters)
-        scope = replace(scope, now=None)
-        if self.ids is UNSET:
-            return scope.unfiltered(), memories.seqs(tx, scope)
-        ids = [self.ids] if isinstance(self.ids, str) else self.ids
-        return scope.unfiltered(), sorted({changes.require(tx, scope, id).seq for id in ids})
+        scope, own, shared = replace(scope, now=None), list[int](), list[Stored]()
+        if self.ids is not UNSET:
+            ids = [self.ids] if isinstance(self.ids, str) else self.ids
+            rows = [changes.require_visible(tx, scope, id)[1] for id in ids]
+            own = sorted({row.seq for row in rows if not row.memory.shared})
+            shared = [row for row in rows if row.memory.shared]
+        elif scope.user == SHARED:
+            shared = memories.select(tx, scope.narrowed(author=self.user) if self.user else scope)
+        else:
+            own = memories.seqs(tx, scope)
+        for row in shared:
+            core.require_share_right(scope, row.memory)
+        whole = core.scope(tx, self.user).unfiltered()
+        shared += self._shared_from(tx, whole, own)
+        return whole, own, list({row.seq: row for row in shared}.values())
+
+    def _shared_from(self, tx: Transaction, scope: Scope, own: list[int]) -> list[Stored]:
+        """The shared copies of these rows; and of a whole user, all that they shared."""
+        if not scope.shared_partition:
+            return []
+        theirs = scope.of_shared().narrowed(**{"author": self.user} if self.user else {})
+        if self.is_whole_user:
+            return memories.select(tx, theirs)
+        notes = memories.select(tx, theirs.narrowed(kind=NOTE_KINDS))
+        ids = set(erasure.ids_of(tx, own)) if notes else set()
+        return [row for row in notes if str(row.memory.metadata.get(SHARED_FROM)) in ids]
 
 
 def preview(core: Core, selection: Selection) -> ForgetPreview:
     """What `forget` would erase."""
     core.flush_backlog()
     with core.database.read() as tx:
-        scope, seqs = selection.resolve(core, tx)
+        scope, seqs, shared = selection.resolve(core, tx)
         derived = derived_from(tx, seqs)
         # Notes are what a person would miss, so a long session's messages must not hide them.
         notes = set(memories.seqs(tx, scope.narrowed(kind=NOTE_KINDS)))
         others = sorted(seqs[1:] + derived, key=lambda seq: seq not in notes)
         shown = {*seqs[:1], *others[: _SAMPLE - 1]}
-        sample = memories.by_seq(tx, scope, shown.intersection(seqs))
+        sample = memories.by_seq(tx, scope, shown.intersection(seqs)) + shared[:_SAMPLE]
         sample += memories.by_seq(tx, scope, shown.intersection(derived))
         return ForgetPreview(
-            count=len(seqs),
+            count=len(seqs) + len(shared),
             derived=len(derived),
             sample=[row.memory for row in sample],
             echoes=[row.memory for row in _echoes(tx, scope, seqs + derived)],
+            shared=len(shared),
         )
 
 
@@ -98,14 +125,22 @@ def forget(core: Core, selection: Selection, *, echoes: bool) -> Erasure:
     """Erase a selection with the notes derived from it, and if asked the answers that echo it."""
     core.flush_backlog()
     with core.writing(selection.user) as tx:
-        scope, seqs = selection.resolve(core, tx)
+        scope, seqs, shared = selection.resolve(core, tx)
         if checks.switch(echoes, "echoes"):
             seqs += [row.seq for row in _echoes(tx, scope, seqs + derived_from(tx, seqs))]
+        if selection.is_whole_user:  # These would keep their id. A running pause is worth that.
+            dismissals.clear(tx, scope.partition)
+            running = (p for p in partitions.view(tx, scope.user)[2] if p.until is None)
+            partitions.set_pauses(tx, scope.partition, tuple(running))
         notes = memories.by_seq(tx, scope.narrowed(kind=NOTE_KINDS, derived=True), seqs)
         derived = erase_with_derived(core, tx, scope, seqs)
         for note in notes:
             linked.follow(core, tx, scope, note.memory, None)
-    return Erasure(count=len(seqs), derived=derived, pending=not purge(core))
+        if shared:
+            partitions.claim(tx, SHARED)
+            derived += erase_with_derived(core, tx, scope.of_shared(), [row.seq for row in shared])
+    count = len(seqs) + len(shared)
+    return Erasure(count=count, derived=derived, shared=len(shared), pending=not purge(core))
 
 
 def erase_with_derived(

@@ -15,7 +15,7 @@ from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
 from aforesaid.store.threads import Tombstone
 from aforesaid.values import checks
-from aforesaid.values.memory import Memory
+from aforesaid.values.memory import SHARED, Memory
 from aforesaid.values.moments import from_micros, to_micros
 from aforesaid.values.reports import ExportFormat
 from aforesaid.values.trace import Trace
@@ -65,7 +65,12 @@ def _records(core: Core, scopes: list[Scope], *, whole: bool) -> Iterator[dict[s
     for scope, names in aliases:
         for alias, project in names.items():
             if scope.projects is None or project in scope.projects:
-                yield {"type": "alias", "user": scope.user, "alias": alias, "project": project}
+                yield {
+                    "type": "alias",
+                    **holder_fields(scope.user),
+                    "alias": alias,
+                    "project": project,
+                }
     count = 0
     for scope in scopes:
         for record in _walk(core, scope, memory_record):
@@ -77,11 +82,16 @@ def _records(core: Core, scopes: list[Scope], *, whole: bool) -> Iterator[dict[s
     yield {"type": "end", "memories": count}
 
 
+def holder_fields(user: str | None) -> dict[str, Any]:
+    """How a line says whose it is."""
+    return {"user": None, "shared": True} if user == SHARED else {"user": user}
+
+
 def tombstone_record(stone: Tombstone, user: str | None) -> dict[str, Any]:
     """A line of type "tombstone"."""
     return {
         "type": "tombstone",
-        "user": user,
+        **holder_fields(user),
         "id": stone.id,
         "thread": f"{stone.thread:x}",
         "place": stone.place,
@@ -103,7 +113,7 @@ def memory_record(tx: Transaction, row: Stored) -> dict[str, Any]:
     done = {"branch": whole.trace.branch, "steps": [step.to_json() for step in whole.trace.steps]}
     return {
         "type": "memory",
-        **asdict(row.memory),
+        **{name: v for name, v in asdict(row.memory).items() if v or name != "shared"},
         "place": row.place,
         "ordinal": row.ordinal,
         "versions": [asdict(version) for version in whole.versions],
@@ -138,7 +148,11 @@ def _markdown(core: Core, scopes: list[Scope]) -> Iterator[str]:
 
 def _heading(memory: Memory) -> str:
     session = f"Session {memory.session}" if memory.session else "Outside any session"
-    return _plain(" · ".join(filter(None, (memory.user, memory.project, session))))
+    return _plain(
+        " · ".join(
+            filter(None, ("Shared" if memory.shared else memory.user, memory.project, session))
+        )
+    )
 
 
 def _quotation(memory: Memory) -> Iterator[str]:

@@ -66,8 +66,8 @@ def entries(
     if scope:
         conditions |= {"user_tag": core.user_tag(scope.user), "projects": scope.projects}
     if scope and id is not None:
-        row = changes.find(tx, scope.unfiltered(), id)
-        conditions["memory_ids"] = [row.memory.id if row else id]
+        found = changes.find_visible(tx, scope.unfiltered(), id)
+        conditions["memory_ids"] = [found[1].memory.id if found else id]
     if action is not None:
         conditions["action"] = checks.choice(action, "action", get_args(Action))
     else:
@@ -106,7 +106,8 @@ def audit_entry(entry: audit.Entry) -> AuditEntry:
 def injection(tx: Transaction, scope: Scope, entry: audit.Entry) -> Injection:
     """An injection's entry, with those of its memories that still exist."""
     scope = replace(scope, projects=None).narrowed(state="any")
-    found = {row.memory.id: row.memory for row in memories.by_id(tx, scope, entry.memory_ids)}
+    rows = (row for each in scope.each() for row in memories.by_id(tx, each, entry.memory_ids))
+    found = {row.memory.id: row.memory for row in rows}
     thread = entry.thread or 0
     prompt = memories.nearest(tx, scope, thread, "user", entry.turn, entry.at, _PROMPT_WITHIN)
     items = [

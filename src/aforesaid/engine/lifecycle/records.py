@@ -13,7 +13,7 @@ from aforesaid.store.threads import Tombstone
 from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.identity import ID_LENGTH, is_id, mark_of, thread_of
-from aforesaid.values.memory import KINDS, ORIGINS, Change, Memory, Role, Version
+from aforesaid.values.memory import KINDS, ORIGINS, SHARED, Change, Memory, Role, Version
 from aforesaid.values.trace import Trace
 
 _LABELS = ("user", "project", "session", "source", "agent", "author", "speaker", "turn", "key")
@@ -40,6 +40,12 @@ def naming(what: str) -> Iterator[None]:
         raise InvalidInputError(f"{what} is not valid: {error}") from error
 
 
+def holder(record: Mapping[str, Any]) -> str | None:
+    """The user whose line it is, or `SHARED`."""
+    is_shared = checks.switch(record.get("shared", False), "shared")
+    return SHARED if is_shared else checks.label(record.get("user"), "user")
+
+
 def memory(record: Mapping[str, Any], *, mask: bool) -> Exported:
     """A line of type "memory"."""
     kind = checks.choice(record["kind"], "kind", KINDS)
@@ -51,7 +57,11 @@ def memory(record: Mapping[str, Any], *, mask: bool) -> Exported:
     if (kind == "document") != (record["key"] is not None):
         raise InvalidInputError("a document, and nothing else, has a key")
     labels: dict[str, Any] = {name: checks.label(record[name], name) for name in _LABELS}
+    if is_shared := holder(record) == SHARED:
+        labels |= {"user": None, "session": None}
+        checks.choice(kind, "kind", [one for one in KINDS if one != "message"])
     found = Memory(
+        shared=is_shared,
         id=valid_id(record["id"]),
         kind=kind,
         origin=checks.choice(record["origin"], "origin", ORIGINS),
@@ -71,7 +81,7 @@ def memory(record: Mapping[str, Any], *, mask: bool) -> Exported:
     )
     row = Stored(
         memory=found,
-        thread=thread_of(found.user, found.session),
+        thread=thread_of(holder(record), found.session),
         mark=mark_of(found.role, history[0].text if history else found.text),
         place=checks.number(record["place"], "place", most=_MOST) if kind == "message" else None,
         ordinal=checks.number(record["ordinal"], "ordinal", most=_MOST),

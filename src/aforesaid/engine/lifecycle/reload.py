@@ -18,6 +18,7 @@ from aforesaid.store.scope import Scope
 from aforesaid.store.threads import Tombstone
 from aforesaid.values import checks
 from aforesaid.values.errors import AccessDeniedError, InvalidInputError
+from aforesaid.values.memory import SHARED, holder_of
 from aforesaid.values.policy import Policy
 from aforesaid.values.reports import Captured
 
@@ -77,11 +78,13 @@ class _Loader:
             self._started = True
         kind = checks.choice(record.get("type"), "type", _TYPES)
         self.ended = kind == "end"
-        user = checks.label(record.get("user"), "user")
+        user = records.holder(record)
+        if user == SHARED and self._core.share_right == "none":
+            raise AccessDeniedError("The export holds shared memories, and this key may not share.")
         if kind in ("memory", "alias", "tombstone") and self._only_user not in (None, user):
             raise AccessDeniedError("The export holds another user's data.")
         if len(self._batch) + len(self._stones) >= _BATCH or (
-            self._batch and self._batch[0].row.memory.user != user
+            self._batch and holder_of(self._batch[0].row.memory) != user
         ):
             self._flush()
         if kind == "memory":
@@ -116,7 +119,7 @@ class _Loader:
     def _flush(self) -> None:
         batch, stones, self._batch, self._stones = self._batch, self._stones, [], []
         if batch:
-            user = batch[0].row.memory.user
+            user = holder_of(batch[0].row.memory)
             with self._core.writing(user) as tx:
                 self._insert(tx, self._core.whole_partition(tx, user), batch)
         if stones:
@@ -156,7 +159,7 @@ class _Loader:
                 keeping.add(tx, row, done[row.memory.id])
         if rows:
             indexing.index(tx, scope.partition, rows)
-            unread.add(tx, [row.seq for row in rows])
+            unread.add(tx, [row.seq for row in rows if not row.memory.shared])
             self._core.record(tx, "imported", scope.user, [row.memory.id for row in rows])
             self.added += len(rows)
 

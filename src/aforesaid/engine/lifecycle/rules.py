@@ -31,20 +31,33 @@ def adopt(core: Core, policy: Policy) -> Policy:
     return _update(core, lambda _: policy, confirms=True)
 
 
-def pause(core: Core) -> Policy:
+def pause(core: Core, user: str | None) -> Policy:
     """Start a pause, unless one is running."""
-    started = Pause(since=core.clock())
-    return _update(core, lambda p: p if p.paused else replace(p, pauses=(*p.pauses, started)))
+    new = Pause(since=core.clock())
+    return _pauses(core, user, lambda p: p if p.paused else replace(p, pauses=(*p.pauses, new)))
 
 
-def resume(core: Core) -> Policy:
+def resume(core: Core, user: str | None) -> Policy:
     """End the running pause. It stays on record, for importers."""
 
     def ended(policy: Policy) -> Policy:
         pauses = (replace(pause, until=pause.until or core.clock()) for pause in policy.pauses)
         return replace(policy, pauses=tuple(pauses))
 
-    return _update(core, ended)
+    return _pauses(core, user, ended)
+
+
+def _pauses(core: Core, user: str | None, amend: Callable[[Policy], Policy]) -> Policy:
+    """Change the whole vault's pauses or one user's, who is told nothing else of the policy."""
+    if checks.label(user, "user") is None:
+        return _update(core, amend)
+    with core.writing(user) as tx:
+        partition, _, pauses = partitions.view(tx, user)
+        new = amend(Policy(pauses=pauses))
+        partitions.set_pauses(tx, partition, new.pauses)
+        partitions.drop_if_empty(tx, partition)
+        core.record(tx, "configured", user)
+        return replace(new, pauses=properties.policy(tx).pauses + new.pauses)
 
 
 def _checked(name: str, value: Any) -> Any:

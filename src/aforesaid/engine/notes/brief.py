@@ -25,8 +25,10 @@ def asks_for_brief(prompt: str) -> bool:
 
 
 def pinned(tx: Transaction, scope: Scope) -> list[Memory]:
-    """Pinned memories, newest first."""
-    return _newest(tx, scope.narrowed(pinned=True), _PINNED)
+    """Pinned memories, newest first, and then those that are shared."""
+    return [
+        one for each in scope.each() for one in _newest(tx, each.narrowed(pinned=True), _PINNED)
+    ]
 
 
 def left_off(

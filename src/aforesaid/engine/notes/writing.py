@@ -35,6 +35,7 @@ class NewNote:
     expires_at: object = None
     metadata: object = None
     identity: str | None = None
+    shared: bool = False
 
 
 def remember(core: Core, note: NewNote) -> Memory:
@@ -43,6 +44,8 @@ def remember(core: Core, note: NewNote) -> Memory:
         scope = core.scope(tx, note.labels.user, note.labels.project)
         if note.origin == "model" and note.identity is None:  # An import has an identity.
             changes.require_capture(tx, scope, note.labels.project)
+        if checks.switch(note.shared, "shared"):
+            scope = core.claim_shared(tx, scope)
         row = write(core, tx, scope, note)
     changes.embed(core, scope.partition, [row])
     return row.memory

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, time, timedelta
+from itertools import zip_longest
 
 from aforesaid.engine.index import analyser
 from aforesaid.engine.index.periods import Period
 from aforesaid.engine.recall.pool import Pool
 from aforesaid.engine.recall.query import Query, Rarity
 from aforesaid.engine.recall.reading import Reading
+from aforesaid.engine.recall.request import Request
 from aforesaid.store import passages
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
@@ -19,7 +21,8 @@ _FOUND = 120
 """How many passages each search returns, before repeats are dropped."""
 _SEEDS = 60
 _REPLY_SEEDS = 20
-_TASTES = 40
+_PREFERENCES = 40
+"""A request for advice also considers so many of the latest statements of a preference."""
 _COPIES = 3
 _POSTINGS, _POSTINGS_AT_NEED = 3000, 30_000
 """The most postings that a search reads; the commonest terms go first."""
@@ -30,11 +33,13 @@ _WIDENED, _WIDENED_REPLIES = 55, 15
 """How far down the seeds a message brings its neighbours along, and how far a reply does."""
 _REACH = 2
 _NEIGHBOUR_CHARS = 400
+_RECENT_MESSAGES, _TURNS_FOUND, _TURN_CHARS = 48, 32, 700
+"""A pool this large holds nine in ten of what real tasks needed: twice as much added no more."""
 _TOLD_WITHIN = timedelta(days=7)
 """People tell of an event in the days after it."""
 
 
-def gather(
+def for_question(
     tx: Transaction,
     scope: Scope,
     query: Query,
@@ -52,14 +57,23 @@ def gather(
     return pool
 
 
+def for_task(
+    tx: Transaction, scope: Scope, query: Query, reading: Reading | None, request: Request
+) -> Pool:
+    """A task's pool: the session so far, the latest turns, and those like the one or the other."""
+    pool = Pool(query, _rarity_of(tx, scope, query), reading)
+    _Search(tx, scope, pool, request.own).turns(request.context)
+    return pool
+
+
 def _rarity_of(tx: Transaction, scope: Scope, query: Query) -> Rarity:
-    totals = passages.totals(tx, scope.partition)
-    stress = {analyser.code(term): stress for term, stress in query.terms.items()}
+    boosts = {analyser.code(term): boost for term, boost in query.terms.items()}
+    totals, counts = passages.in_view(tx, scope, list(boosts))
     return Rarity(
         passages=totals.passages,
         mean_terms=totals.terms / max(totals.passages, 1),
-        counts=passages.term_counts(tx, scope.partition, list(stress)),
-        stress=stress,
+        counts=counts,
+        boosts=boosts,
     )
 
 
@@ -76,13 +90,31 @@ class _Search:
             # Replies have crowded out what people said, which may be where it all came from.
             self._search(scope.narrowed(origin="person"), 0.5)
         if "advice" in pool.query.cues and pool.meaning:
-            # A taste seldom resembles the request that it bears on, so no search would find it.
-            self._add(passages.tastes(self._tx, self._unseen(scope), _TASTES))
+            # A preference seldom resembles the request that it bears on, so no search finds it.
+            self._add(passages.preferences(self._tx, self._unseen(scope), _PREFERENCES))
         for period in pool.query.periods[:2]:
             self._search(self._during(period, _TOLD_WITHIN), 0.5)
             if pool.meaning is None:  # "What did we do yesterday?" shares no word with its answer.
                 then = self._unseen(self._during(period))
                 self._add(passages.latest(self._tx, then, _REPLY_SEEDS))
+
+    def turns(self, context: Collection[int]) -> None:
+        """Add the messages of `context`, and whole turns."""
+        tx, scope, pool = self._tx, self._scope, self._pool
+        recent = passages.latest(tx, self._unseen(scope), _RECENT_MESSAGES)
+        pool.recent_turns = list(dict.fromkeys(passage.turn for passage in recent))
+        found = recent[: _RECENT_MESSAGES // 2]
+        found += self._in_view(scope, lambda within: self._by_terms(within, _TURNS_FOUND))
+        if context:
+            self._add(passages.openings(tx, scope.unfiltered(), context, _TURN_CHARS))
+        if pool.reading and pool.meaning:
+            asked = pool.reading.model, pool.meaning.vector_with_all, _TURNS_FOUND
+            found += self._in_view(scope, lambda within: tx.finder.by_vector(tx, within, *asked))
+        keys, seqs = {passage.turn for passage in found}, {passage.seq for passage in found}
+        near = passages.around(tx, scope, seqs, reach=1, within_chars=_TURN_CHARS, known=())
+        self._add(
+            [*found, *(p for p in near if p.turn in keys and p.memory_id not in self._hidden)]
+        )
 
     def widen(self) -> None:
         """Add the messages around the best seeds."""
@@ -141,6 +173,11 @@ class _Search:
         self._pool.named = {name: codes for name, codes in terms.items() if codes}
 
     def _in_view(self, scope: Scope, find: Callable[[Scope], list[Passage]]) -> list[Passage]:
+        """What a search finds in the user's partition and in the shared one, by turns."""
+        found = zip_longest(*(self._unhidden(each, find) for each in scope.each()))
+        return [passage for several in found for passage in several if passage]
+
+    def _unhidden(self, scope: Scope, find: Callable[[Scope], list[Passage]]) -> list[Passage]:
         """What a search finds that is not hidden. If much of it is, it looks again without."""
         found = find(scope)
         hidden = {passage for passage in found if passage.memory_id in self._hidden}

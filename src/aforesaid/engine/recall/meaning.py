@@ -11,6 +11,7 @@ from aforesaid.embed.embedder import Floats, Gain
 from aforesaid.embed.unit import unit
 from aforesaid.engine.index.encoding import SIGN_BITS, vector_bytes, word_codes
 from aforesaid.engine.recall.query import Rarity
+from aforesaid.store.kernel import packed_rows
 
 _MAX_QUERY_TOKENS = 48
 _EMPHASIS = 1.5
@@ -35,10 +36,6 @@ class Meaning:
         readable.sort(key=lambda at: -max(map(rarity.of, word_codes(words[at])), default=0))
         self._kept = readable[:_MAX_QUERY_TOKENS]
         self._words = [words[at] for at in self._kept]
-        self.fillers = shares_of(
-            np.array([not word_codes(word) for word in self._words], np.float32)
-        )
-        """Equal shares for the query's stop words."""
         self.units = np.empty((0, len(embedding.vector)), np.float32)
         """The passages' vectors; zero for those that have none."""
         self.cosines = np.empty((0, 2), np.float32)
@@ -59,6 +56,17 @@ class Meaning:
     def vector(self) -> bytes:
         """What to search for, in the stored form."""
         return vector_bytes(self._embedding.vector + self._focus)
+
+    @property
+    def vector_with_all(self) -> bytes:
+        """The same, in equal parts with the passages that have been added."""
+        so_far = self.units.sum(axis=0)
+        return vector_bytes(self._embedding.vector + (unit(so_far) if so_far.any() else 0))
+
+    @property
+    def whole(self) -> Floats:
+        """The query's own vector."""
+        return self._embedding.vector
 
     def add(
         self,
@@ -130,7 +138,7 @@ class Meaning:
         for start in range(0, len(packed), _UNPACKED_AT_ONCE):
             part = slice(start, start + _UNPACKED_AT_ONCE)
             bits = np.unpackbits(packed[part], axis=1, count=width).view(np.int8)
-            products[part] = numkong.dots_packed(bits, asked)
+            products[part] = np.asarray(numkong.dots_packed(bits, asked))[:, : len(sums)]
         starts = np.cumsum([0, *map(len, signs)])[:-1] // row_bytes
         best: Floats = step * (2 * np.maximum.reduceat(products, starts) - sums)
         return best
@@ -143,7 +151,7 @@ class Meaning:
         asked = asked * (self._gain.tokens / np.abs(asked).sum(axis=1, keepdims=True))
         step = np.abs(asked).max() / 127
         whole = np.rint(asked / step).astype(np.int8)
-        return numkong.dots_pack(whole, dtype="int8"), step, whole.sum(1, np.float32), len(whole.T)
+        return packed_rows(whole), step, whole.sum(1, np.float32), len(whole.T)
 
 
 def _gaps(blobs: Sequence[bytes | None]) -> list[int]:

@@ -42,6 +42,8 @@ class Pool:
         """The speakers whom the query names, with the terms of their names."""
         self.passed_over: set[Passage] = set()
         """What a search found, but the model can see already."""
+        self.recent_turns: list[tuple[int, int]] = []
+        """For a task, the latest turns of other sessions, newest first."""
 
     @cached_property
     def meaning(self) -> "Meaning | None":
@@ -55,7 +57,7 @@ class Pool:
         ignored = set() if beside.issuperset(self.weights) else beside
         return Meaning(self.reading.embedding(), self.reading.embedder.gain, self.rarity, ignored)
 
-    @property
+    @cached_property
     def mode(self) -> Mode:
         """The finest evidence that is at hand, which picks the set of weights."""
         if self.meaning is None:
@@ -80,6 +82,11 @@ class Pool:
             if seq not in best or match > best[seq][0]:
                 best[seq] = match, candidate
         return list(best.values())
+
+    def best_of(self, candidates: Iterable[Candidate]) -> Candidate:
+        """The one of these that matches best."""
+        matches = self._matches()
+        return max(candidates, key=lambda one: matches[one.row])
 
     def uses(self) -> Counter[int]:
         """How many passages hold each of the query's terms, if any but those passed over do."""

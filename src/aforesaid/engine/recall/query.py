@@ -8,49 +8,40 @@ from datetime import datetime
 from functools import cached_property
 
 from aforesaid.engine.index import analyser
-from aforesaid.engine.index.language import CHATTER_TERMS, is_english
+from aforesaid.engine.index.language import is_english
 from aforesaid.engine.index.passages import sentences
 from aforesaid.engine.index.periods import Period, periods, without_times
+from aforesaid.engine.recall import intent
 
-_FOCUS_CHARS = 500
-_READ_CHARS = 10_000
-"""How much is read from each end of a very long prompt."""
-_MAX_PASTED_TERMS = 300
+_LONGEST_QUESTION = 500
+"""A longer prompt is a paste or a briefing, which may begin or end with a question."""
 _FOLLOW_UP_TERMS = 6
-_BORROWED, _PASTED = 0.7, 0.3
-"""What a term counts for when it comes from the previous turn, or from around the question."""
+_BORROWED = 0.7
+"""What a term of the previous prompt counts for in a follow-up: less than one of its own."""
 _ALL_PASTED = 0.5
-"""The most that a paste counts for in all, against the question."""
+"""The most that a paste counts for in all, against the question that comes with it."""
 _LEAST_RARITY = 2.0
 """What a term counts for even if every passage holds it: it may be the vault's whole subject."""
 
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _POINTS_BACK = re.compile(
     r"^(?:and|also|now|why|what about|how about)\b"
-    r"|\b(?:same|it|that|those|them|this|these|other|too|again|there|instead|as well)\b",
-    re.IGNORECASE,
+    r"|\b(?:same|it|that|those|them|this|these|other|too|again|there|instead|as well)\b"
 )
-_ASKS_MORE = re.compile(r"\b(?:same|other|why|as well)\b", re.IGNORECASE)
+# Scripts without spaces have no stop list, since their terms are pairs of characters. In a question
+# these words would make up most of the pairs.
+_FUNCTION_WORDS = re.compile(
+    r"什[么麼]时候|什麼時候|[为為]什[么麼]|什[么麼]|怎[么麼][样樣]?|哪[个個里裡儿些天]?|多[少久]|[几幾][点點]"
+    r"|[我你][们們]?|请问|[谁誰是的了在吗嗎呢吧]|[\u3041-\u3096]+|何[時]?"
+    r"|(?:언제|어디|누[구가]|무엇|무슨|뭐|왜|어떻게|얼마|우리)\S*|[하했되됐합인있]\S{0,2}(?:요|까)\b"
+    r"|(?<=[\uac00-\ud7a3]{2})(?:[은는이가을를의에도]|에서|나요|까요|니까|어요|예요)\b"
+)
 _CUES = {
-    "reply": r"\b(?:you(?:'ve| had| have)?|did you) (?:\w+ly )?(?:said|say|told|tell|gave|give"
-    r"|wrote|write|made|\w+ed|suggest|recommend|mention)\b(?<!would you recommend)"
-    r"|\byour (?:\w+ )?(?:answer|advice|suggestion|recommendation)|\bremind me\b"
-    r"|\b(?:previous|last|earlier) (?:chat|conversation|discussion)",
+    "reply": r"\b(?:you|your|remind me)\b",
     "self": r"\b(?:i|my|me)\b",
-    "past": r"\b(?:did|was|again|earlier|previous|last|happened)\b",
-    "now": r"\b(?:now|current|currently|latest|still|these days|most recent)",
-    "recollects": r"\b(?:did|have|had|was|were|am) (?:i|we|you|my|our)\b|\b(?:do|are|don't) we\b"
-    r"|(?<!how )(?<!what )(?<!where )\bdo i\b"
+    "own_life": r"\b(?:do|am|are) (?:i|we)\b"
     r"|^(?:what|when|where|who|which|how)\b[^.?]*\b(?:my|our)\b",
-    "when": r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year|time)\b"
-    r"|\bhow many (?:day|week|month|year)s\b",
-    "amount": r"\bhow (?:many|much|often|old)\b",
-    "name": r"\b(?:where|who|which|names?|cit(?:y|ies)|countr|place|book|movie|film|game|team)",
-    "liking": r"favou?rite|\blikes?\b|enjoy|\blove|hobb|interest|prefer",
-    "deed": r"\b(?:did|has|have)\b",
-    "why": r"\bwhy\b|\breason|\bcaus",
-    "advice": r"\b(?:recommend|suggest|advice|advise|tips|ideas|best|good|options)"
-    r"|\b(?:should i|i should|for me)\b",
+    "last": r"\b(?:last|latest|previous)\b",
+    "when": r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year|time)\b",
 }
 _CUE_PATTERNS = {cue: re.compile(pattern) for cue, pattern in _CUES.items()}
 
@@ -62,20 +53,19 @@ class Query:
     text: str
     """What the embedder reads."""
     terms: Mapping[str, float]
-    """Each term, and how much it counts before its rarity is known: 1 if the prompt stresses it."""
-    identifiers: frozenset[str]
-    """The terms that stand for a whole identifier, path or error code."""
-    periods: tuple[Period, ...]
-    time_terms: frozenset[str]
-    """The terms that only name those periods."""
-    cues: frozenset[str]
-    """What sort of answer is wanted: keys of `_CUES`."""
-    is_chatter: bool
-    """Whether it names nothing to look for, like "thanks" or "go on"."""
-    is_bare: bool
-    """Whether it is keywords and not a sentence."""
-    is_english: bool
+    """Each term, and its boost: how much it counts before its rarity is known."""
     now: datetime
+    identifiers: frozenset[str] = frozenset()
+    """The terms that stand for a whole identifier, path or error code."""
+    periods: tuple[Period, ...] = ()
+    time_terms: frozenset[str] = frozenset()
+    """The terms that only name those periods."""
+    cues: frozenset[str] = frozenset()
+    """What sort of answer is wanted: keys of `_CUES`, "past", "advice", "keywords", "work"."""
+
+    @property
+    def is_english(self) -> bool:
+        return is_english(self.text)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,12 +75,12 @@ class Rarity:
     passages: int
     mean_terms: float
     counts: Mapping[int, int]
-    stress: Mapping[int, float]
+    boosts: Mapping[int, float]
 
     @cached_property
     def weights(self) -> dict[int, float]:
         """What each of the query's terms counts for."""
-        return {code: stress * self.of(code) for code, stress in self.stress.items()}
+        return {code: boost * self.of(code) for code, boost in self.boosts.items()}
 
     def share(self, held: Iterable[int]) -> float:
         """How much of the query these terms make up, from 0 to 1."""
@@ -106,55 +96,56 @@ class Rarity:
         return max(_LEAST_RARITY, math.log(1 + (self.passages + 20 - count) / (count + 0.5)))
 
 
-def understand(prompt: str, *, now: datetime, previous: str | None = None) -> Query:
-    """Read a prompt. A short follow-up borrows from the `previous` one."""
-    if len(prompt) > 2 * _READ_CHARS:
-        prompt = f"{prompt[:_READ_CHARS]}\n{prompt[-_READ_CHARS:]}"
-    text = _focus(prompt)
-    own = dict.fromkeys(analyser.terms(text), 1.0)
+def question_in(prompt: str, at_work: bool = False) -> str | None:
+    """A prompt that is a question, or the question at either end of a long one."""
+    if len(prompt) > _LONGEST_QUESTION:
+        head, tail = prompt[:_LONGEST_QUESTION], prompt[-_LONGEST_QUESTION:]
+        ends = [*_sentences(head)[:1], *_sentences(tail)[-2:]]
+        prompt = " ".join(part for part in ends if part.endswith(("?", "？")))[-_LONGEST_QUESTION:]
+        is_task = at_work and not intent.is_about_the_past(intent.plain(prompt))
+        if is_task or len(analyser.terms(prompt)) < 2:
+            return None
+    return prompt.strip() if intent.is_question(intent.plain(prompt), at_work) else None
+
+
+def understand(
+    question: str,
+    *,
+    now: datetime,
+    previous: str | None = None,
+    pasted: Iterable[str] = (),
+    at_work: bool = False,
+) -> Query:
+    """Read a question, with the terms of what was `pasted` beside it.
+
+    A short follow-up borrows from the `previous` prompt.
+    """
+    text, plain = question, intent.plain(question)
+    content = _FUNCTION_WORDS.sub(" ", text) if intent.asks(plain) else text
+    own = dict.fromkeys(analyser.terms(content) or analyser.terms(text), 1.0)
     named = tuple(periods(text, now.date()))
-    time_terms = _time_terms(text) if named else frozenset()
-    is_chatter = not named and own.keys() <= CHATTER_TERMS
-    extra: dict[str, float] = {}
-    if len(prompt) > _FOCUS_CHARS:
-        pasted = [term for term in analyser.terms(prompt)[-_MAX_PASTED_TERMS:] if term not in own]
-        each = _ALL_PASTED * max(len(own), _FOLLOW_UP_TERMS) / (len(set(pasted)) or 1)
-        extra = dict.fromkeys(pasted, min(_PASTED, each))
-        is_chatter = is_chatter and not extra
-    elif previous and len(own) <= _FOLLOW_UP_TERMS and _POINTS_BACK.search(text):
-        earlier = _focus(previous[-_READ_CHARS:])
-        extra = dict.fromkeys(analyser.terms(earlier), _BORROWED)
-        is_chatter = is_chatter and not _ASKS_MORE.search(text)
-        text = f"{text} {earlier}"
-    plain = text.lower().replace("’", "'")
+    time_terms = own.keys() - analyser.terms(without_times(text)) if named else set()
+    beside = [term for term in pasted if term not in own]
+    extra = dict.fromkeys(beside, _ALL_PASTED * len(own) / max(len(beside), 2 * len(own), 1))
+    if previous and len(own) <= _FOLLOW_UP_TERMS and _POINTS_BACK.search(plain):
+        extra |= dict.fromkeys(analyser.terms(previous[:_LONGEST_QUESTION]), _BORROWED)
+        text = f"{text} {previous[:_LONGEST_QUESTION]}"
+    cues = {cue: bool(pattern.search(plain)) for cue, pattern in _CUE_PATTERNS.items()} | {
+        "past": intent.is_about_the_past(plain),
+        "advice": intent.asks_for_advice(plain),
+        "keywords": intent.is_keywords(plain),
+        "work": at_work,
+    }
     return Query(
         text=text,
         terms=extra | own,
+        now=now,
         identifiers=frozenset(analyser.identifiers(text)),
         periods=named,
-        time_terms=time_terms,
-        cues=frozenset(cue for cue, pattern in _CUE_PATTERNS.items() if pattern.search(plain)),
-        is_chatter=is_chatter,
-        is_bare=analyser.STOP_WORDS.isdisjoint(plain.split()),
-        is_english=is_english(text),
-        now=now,
+        time_terms=frozenset(time_terms),
+        cues=frozenset(cue for cue, is_there in cues.items() if is_there),
     )
 
 
-def _time_terms(text: str) -> frozenset[str]:
-    return frozenset(analyser.terms(text.lower())).difference(analyser.terms(without_times(text)))
-
-
-def _focus(prompt: str) -> str:
-    """A short prompt whole; of a long one, the closing question or else both ends."""
-    if len(prompt) <= _FOCUS_CHARS:
-        return prompt.strip()
-    prose = _FENCED.sub("\n", prompt)
-    parts = [prose[start:stop].strip() for start, stop in sentences(prose, (0, len(prose)))]
-    if not parts:
-        return prompt[-_FOCUS_CHARS:].strip()
-    ends = [parts[i] for i in sorted({0, max(0, len(parts) - 2), len(parts) - 1})]
-    questions = " ".join(part for part in ends if part.endswith(("?", "？")))
-    if len(analyser.terms(questions)) >= 2:
-        return questions[-_FOCUS_CHARS:]
-    return " ".join(part[-_FOCUS_CHARS // 2 :] for part in ends)
+def _sentences(text: str) -> list[str]:
+    return [text[start:stop].strip() for start, stop in sentences(text, (0, len(text)))]

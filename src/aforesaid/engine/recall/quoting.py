@@ -2,15 +2,27 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Protocol
 
 from aforesaid.engine.cleaning.secrets import mask
 from aforesaid.engine.index.passages import indexed_text
 from aforesaid.engine.recall.excerpts import best_passage, excerpt
-from aforesaid.engine.recall.rank import Ranked
 from aforesaid.store.scope import Scope
 from aforesaid.values.memory import Hit, Memory, without_withdrawn
+from aforesaid.values.passage import Passage
 
 EXCERPT_CHARS = 640
+
+
+class Match(Protocol):
+    """The passage of a memory that matched, and how well."""
+
+    @property
+    def passage(self) -> Passage: ...
+    @property
+    def score(self) -> float: ...
+    @property
+    def signals(self) -> Mapping[str, float]: ...
 
 
 class Quoter:
@@ -20,25 +32,23 @@ class Quoter:
         self._scope, self._weights = scope, weights
         self._safe: dict[str, Memory] = {}
 
-    def whole(self, memory: Memory, signal: str, chars: int | None = None) -> Hit:
-        """A memory that is shown for a reason other than matching, from its start."""
+    def whole(self, memory: Memory, signal: str) -> Hit:
+        """A memory that is shown for a reason other than matching."""
         memory = self._masked(memory)
-        text = indexed_text(memory)
-        shown = excerpt(text, (0, 0), {}, chars) if chars else text
-        return Hit(memory=memory, score=0.0, excerpt=shown, signals={signal: 1.0})
+        return Hit(memory=memory, score=0.0, excerpt=indexed_text(memory), signals={signal: 1.0})
 
-    def match(self, stored: Memory, ranked: Ranked, chars: int = EXCERPT_CHARS) -> Hit:
+    def match(self, stored: Memory, match: Match, chars: int = EXCERPT_CHARS) -> Hit:
         """A memory that matched."""
         memory = self._masked(stored)
-        text, span = indexed_text(memory), (ranked.passage.start, ranked.passage.stop)
+        text, span = indexed_text(memory), (match.passage.start, match.passage.stop)
         if memory is not stored or self._scope.as_of is not None:
             span = best_passage(text, self._weights)  # The stored span is of another text.
         if memory.because or memory.outcome:
             shown = indexed_text(_reworded(memory, lambda part: self._cut(part, chars)))
         else:
             shown = excerpt(text, span, self._weights, chars)
-        signals = {n: round(ranked.signal(n), 3) for n in ranked.columns if ranked.signal(n)}
-        return Hit(memory=memory, score=round(ranked.score, 4), excerpt=shown, signals=signals)
+        signals = {name: round(value, 3) for name, value in match.signals.items() if value}
+        return Hit(memory=memory, score=round(match.score, 4), excerpt=shown, signals=signals)
 
     def _cut(self, text: str, chars: int) -> str:
         return excerpt(text, best_passage(text, self._weights), self._weights, chars)

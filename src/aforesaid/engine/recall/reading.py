@@ -47,16 +47,32 @@ class Reading:
             self._make()
 
 
-def read_aside(core: "Core", scope: Scope, query: Query) -> tuple[Reading | None, str | None]:
-    """Start on a query, or say why recall must do without. It may wait for a model to load."""
-    with core.database.read() as tx:
-        if not query.text or not passages.totals(tx, scope.partition).passages:
-            return None, None
-        name = models.read(tx, core.settings).serving
-    try:
-        with core.embedders.using(name, wait=core.settings.embedding == "inline") as embedder:
-            if embedder.english_only and not query.is_english:
-                return None, "The embedding model reads English only."
-            return Reading(embedder, query.text), None
-    except UnavailableError as error:
-        return None, str(error)
+class Reader:
+    """Starts the model on the queries of one call."""
+
+    def __init__(self, core: "Core", scope: Scope) -> None:
+        self._core, self._scope = core, scope
+        self._started: dict[str, Reading | None] = {}
+        self.degraded: str | None = None
+        """Why recall had to do with keywords alone, if it had."""
+
+    def start(self, query: Query) -> Reading | None:
+        """Start on a query, unless its text has been read. It may wait for a model to load."""
+        if query.text not in self._started:
+            self._started[query.text] = self._start(query)
+        return self._started[query.text]
+
+    def _start(self, query: Query) -> Reading | None:
+        core = self._core
+        with core.database.read() as tx:
+            if not query.text or not passages.in_view(tx, self._scope, ())[0].passages:
+                return None
+            name = models.read(tx, core.settings).serving
+        try:
+            with core.embedders.using(name, wait=core.settings.embedding == "inline") as embedder:
+                if query.is_english or not embedder.english_only:
+                    return Reading(embedder, query.text)
+                self.degraded = "The embedding model reads English only."
+        except UnavailableError as error:
+            self.degraded = str(error)
+        return None

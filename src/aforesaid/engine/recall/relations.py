@@ -7,7 +7,7 @@ from math import inf
 
 from aforesaid.engine.index import traits
 from aforesaid.engine.recall.pool import Pool
-from aforesaid.engine.recall.rank import Ranked
+from aforesaid.engine.recall.signals import Ranked
 from aforesaid.values.passage import Passage, unpack
 
 _COMPARED = 50

@@ -1,15 +1,17 @@
 """Everything that speaks for or against each candidate, as named columns of numbers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import date
 from functools import cache
-from operator import sub
+from operator import mul
 from typing import TypeAlias
 
 from aforesaid.engine.index import analyser, traits
 from aforesaid.engine.recall.pool import Candidate, Pool
 from aforesaid.engine.recall.query import Query
+from aforesaid.engine.recall.weights import RANKING
 from aforesaid.values.moments import from_micros
 from aforesaid.values.passage import Passage
 
@@ -18,22 +20,56 @@ _Neighbours: TypeAlias = dict[int, list[int]]
 
 _OFFSETS = (-4, -3, -2, -1, 1, 2, 3, 4)
 _TOLD_AFTER_DAYS, _TOLD_BEFORE_DAYS = 7, 2
+"""People tell of an event in the week after it, or announce it just before."""
+_REPORT_CHARS = 120
+"""A shorter reply only acknowledges."""
 
 # name: (the passage's trait, the prompt's cue that makes it count)
 _TRAITS = {
-    "asks": (traits.ENDS_ASKING, None),
     "personal": (traits.PERSONAL, None),
-    "recounts": (traits.RECOUNTS, None),
-    "prefers": (traits.PREFERS, None),
-    "changes": (traits.CHANGES, "now"),
     "says_when": (traits.DATED, "when"),
-    "says_amount": (traits.COUNTS, "amount"),
-    "says_why": (traits.EXPLAINS, "why"),
-    "says_name": (traits.NAMES, "name"),
-    "says_liking": (traits.LIKES, "liking"),
-    "says_deed": (traits.RECOUNTS, "deed"),
-    "says_taste": (traits.PREFERS, "advice"),
+    "preference": (traits.PREFERS, "advice"),
 }
+
+
+@dataclass(slots=True, eq=False)
+class Ranked:
+    """A memory, by its passage that matches best."""
+
+    passage: Passage
+    score: float
+    """The log of its odds of being what is asked for, up to a constant."""
+    columns: Columns
+    row: int
+
+    def signal(self, name: str) -> float:
+        """One of its signals; 0 if that does not apply to this query."""
+        return self.columns[name][self.row] if name in self.columns else 0.0
+
+    @property
+    def signals(self) -> dict[str, float]:
+        return {name: column[self.row] for name, column in self.columns.items()}
+
+
+def rank(pool: Pool) -> list[Ranked]:
+    """The pool's memories, best first."""
+    if not pool.candidates:
+        return []
+    matches, messages = zip(*pool.best_of_each(), strict=True)
+    columns = signals_of(pool, messages, matches)
+    weights = _weights(pool, columns)
+    ranked = [
+        Ranked(messages[row].passage, sum(map(mul, weights, values)), columns, row)
+        for row, values in enumerate(zip(*columns.values(), strict=True))
+    ]
+    return sorted(ranked, key=lambda r: (-r.score, -r.passage.said_at, r.passage.seq))
+
+
+def _weights(pool: Pool, names: Collection[str]) -> list[float]:
+    # The weights were fitted on English. In other languages the words themselves count for half.
+    fitted = RANKING[pool.mode]
+    other = fitted if pool.query.is_english else RANKING["keywords"]
+    return [(fitted.get(name, 0.0) + other.get(name, 0.0)) / 2 for name in names]
 
 
 def signals_of(pool: Pool, messages: Sequence[Candidate], matches: Sequence[float]) -> Columns:
@@ -46,10 +82,7 @@ def signals_of(pool: Pool, messages: Sequence[Candidate], matches: Sequence[floa
     columns |= _manner(pool.query, passages)
     if len(pool.named) == 1:
         columns["speaker"] = [float(passage.speaker in pool.named) for passage in passages]
-    columns |= _meaning(pool, messages, neighbours, sessions, columns.get("speaker"))
-    if "says_taste" in columns and "cosine" in columns:
-        pairs = zip(columns["says_taste"], columns["cosine"], strict=True)
-        columns["taste_cosine"] = [taste * cosine for taste, cosine in pairs]
+    columns |= _meaning(pool, messages, neighbours, sessions)
     return columns | _dates(pool.query, passages)
 
 
@@ -86,7 +119,6 @@ def _wording(
     around = zip(held, *(neighbours[offset] for offset in (-2, -1, 1)), strict=False)
     lengths = [len(m.passage.packed_terms) / 4 / (pool.rarity.mean_terms or 1) for m in messages]
     columns = {
-        "words": words,
         "words_dense": [w / (0.6 + 0.4 * n) for w, n in zip(words, lengths, strict=True)],
         "words_around": [share(own.union(held[a], held[b], held[c])) for own, a, b, c in around],
         "words_session": [share(in_session[session]) for session in sessions],
@@ -101,19 +133,12 @@ def _meaning(
     messages: Sequence[Candidate],
     neighbours: _Neighbours,
     sessions: Sequence[int],
-    by_named: Sequence[float] | None,
 ) -> Columns:
     if pool.meaning is None:
         return {}
-    from aforesaid.engine.recall.likeness import Likeness
+    from aforesaid.engine.recall.similarity import of_messages
 
-    likeness = Likeness(pool.meaning, [message.row for message in messages], neighbours)
-    columns = likeness.of_passages(sessions)
-    if "advice" in pool.query.cues:
-        columns["advice_cosine"] = columns["cosine"]
-    if pool.meaning.has_tokens:
-        columns |= likeness.of_tokens(by_named)
-    return {name: column.tolist() for name, column in columns.items()}
+    return of_messages(pool.meaning, [message.row for message in messages], neighbours, sessions)
 
 
 def _conversation(
@@ -127,20 +152,17 @@ def _conversation(
     columns = {
         "answers": [value * (1 - reply) for value, reply in zip(asked, replies, strict=True)],
         "replies": [lead[i] * reply for i, reply in zip(neighbours[-1], replies, strict=True)],
-        "leads_in": [lead[i] for i in neighbours[1]],
         "reply": replies,
-        "reply_reports": [
-            reply * bool(passage.traits & traits.RECOUNTS)
-            for reply, passage in zip(replies, passages, strict=True)
-        ],
     }
-    if "reply" in query.cues:
+    if "work" in query.cues:
+        # In work the findings are in the answers and the notes. The prompts are mostly orders.
+        columns["report"] = [
+            float(p.is_note or (p.is_reply and p.stop > _REPORT_CHARS)) for p in passages
+        ]
+    elif "reply" in query.cues:
         columns["reply_wanted"] = replies
-    elif "why" in query.cues:
-        columns["reply_for_why"] = replies
-    elif "self" in query.cues:
-        # Advice is no evidence about the person who asks. A report of work done may be.
-        columns["advice_for_self"] = list(map(sub, replies, columns["reply_reports"]))
+    elif "self" in query.cues:  # Advice is no evidence about the person who asks.
+        columns["reply_about_self"] = replies
     return columns
 
 
@@ -174,8 +196,7 @@ def _dates(query: Query, passages: Sequence[Passage]) -> Columns:
         )
 
     near = [nearness(passage.said_at) for passage in passages]
-    columns = {
-        "said_then": [float(value == 1) for value in near],
+    return {
         "said_near": near,
         "speaks_of_then": [
             float(
@@ -187,6 +208,3 @@ def _dates(query: Query, passages: Sequence[Passage]) -> Columns:
             for p in passages
         ],
     }
-    if query.periods[0].days <= _TOLD_AFTER_DAYS:
-        columns["said_that_week"] = near
-    return columns

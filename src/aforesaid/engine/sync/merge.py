@@ -33,6 +33,8 @@ def merged(ours: Exported, theirs: Exported) -> Exported:
         return values[order[1] > order[0]]
 
     memory = Memory(**{name: latest(name) for name in _FIELDS})
+    if memory.shared and not memory.author:  # A server names the member whose key brought it.
+        memory = replace(memory, author=ours.row.memory.author or theirs.row.memory.author)
     lesser, greater = sorted(histories, key=lambda h: (ranks[h is histories[1]], len(h)))
     history = _joined(lesser, greater, memory)
     # A queued request moves to the start of its own turn, and never back.

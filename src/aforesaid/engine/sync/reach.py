@@ -10,6 +10,7 @@ from aforesaid.store import memories, partitions, threads
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
 from aforesaid.values.identity import twin_id
+from aforesaid.values.memory import SHARED
 
 Record: TypeAlias = dict[str, Any]
 """A line of an export: a memory, a tombstone or an alias."""
@@ -23,7 +24,7 @@ class Reach:
     """By default, everything."""
 
     is_bound: bool = False
-    """Whether it is one user's memories alone. They go by that user's name on each side."""
+    """Whether it is one user's memories alone, under their name on each side, and the shared."""
     user: str | None = None
     is_guest: bool = False
     """Whether the other side holds a key of that user's, and so must touch nobody else."""
@@ -33,7 +34,8 @@ class Reach:
 
     def users(self, core: Core) -> dict[str, str | None] | None:
         """The users in reach, by tag; None for everyone."""
-        return {core.user_tag(self.user): self.user} if self.is_bound else None
+        users = (self.user, SHARED)
+        return {core.user_tag(user): user for user in users} if self.is_bound else None
 
     def excluded_in(self, tx: Transaction, scope: Scope) -> set[str]:
         """The excluded projects, under every name that they have for one user."""

@@ -26,6 +26,7 @@ from aforesaid.store.memories import Stored
 from aforesaid.store.threads import Tombstone
 from aforesaid.values import checks
 from aforesaid.values.errors import InvalidInputError
+from aforesaid.values.memory import SHARED
 from aforesaid.values.moments import to_micros
 from aforesaid.values.trace import Trace
 
@@ -39,6 +40,8 @@ class _Batch:
     aliases: list[tuple[str, str]] = field(default_factory=list)
     outliving: set[tuple[str, str]] = field(default_factory=set)
     """Notes, each with an erased memory that it cites, which the other vault has let stay."""
+    signed_here: set[str] = field(default_factory=set)
+    """Shared memories that came without an author. They go back with one."""
 
 
 def take(core: Core, reach: Reach, given: list[Record], run: str) -> Counter[str]:
@@ -47,13 +50,33 @@ def take(core: Core, reach: Reach, given: list[Record], run: str) -> Counter[str
     if not given:
         return counts
     with core.database.read() as tx, records.naming("A record from the other vault"):
-        batches = _checked(core, tx, reach, translated(core, tx, reach, given, inward=True))
+        given = translated(core, tx, reach, given, inward=True)
+        allowed = [one for one in (_as_allowed(core, tx, reach, one) for one in given) if one]
+        counts["not theirs to share"] += len(given) - len(allowed)
+        batches = _checked(core, tx, reach, allowed)
     for user, batch in batches.items():
         with core.writing(user) as tx:
             counts += _Writer(core, tx, reach, user).write(batch, run)
     erase.purge(core)
     changes.embed_all(core)
     return counts
+
+
+def _as_allowed(core: Core, tx: Transaction, reach: Reach, record: Record) -> Record | None:
+    """A guest's record as it may be taken. A member shares under their own name, or not at all."""
+    if not reach.is_guest:
+        return record
+    shared = core.whole_partition(tx, SHARED)
+    held = memories.by_id(tx, shared, [record["id"]]) if "id" in record else []
+    if not held and records.holder(record) != SHARED:
+        return record
+    if core.share_right == "none" or (reach.is_bound and record["type"] == "alias"):
+        return None
+    if not reach.is_bound:
+        return record
+    authors = {record.get("author") or reach.user, *(row.memory.author for row in held)}
+    signed = {"author": reach.user, "signed_here": not record.get("author")}
+    return record | signed if authors == {reach.user} else None
 
 
 def _checked(
@@ -63,7 +86,8 @@ def _checked(
     batches: dict[str | None, _Batch] = defaultdict(_Batch)
     holders = memories.holders(tx, [records.valid_id(one["id"]) for one in given if "id" in one])
     for record in given:
-        user = reach.user if reach.is_bound else checks.label(record["user"], "user")
+        user = records.holder(record)
+        user = reach.user if reach.is_bound and user != SHARED else user
         match checks.choice(record["type"], "type", ("tombstone", "memory", "alias")):
             case "tombstone":
                 is_known = reach.is_bound or record["user_is_known"] or record["id"] in holders
@@ -72,8 +96,9 @@ def _checked(
                 batches[user].stones.append(stone)
                 batches[user].outliving |= {(note, stone.id) for note in record["outlived_by"]}
             case "memory":
-                item = records.memory(record | {"user": user}, mask=policy.mask_secrets)
+                item = records.memory(record | export.holder_fields(user), mask=policy.mask_secrets)
                 batches[user].items.append(item)
+                batches[user].signed_here |= {record["id"]} if record.get("signed_here") else set()
                 batches[user].outliving |= {(record["id"], id) for id in record.get("outlives", ())}
             case "alias":
                 names = (checks.required_label(record[name], name) for name in ("alias", "project"))
@@ -104,7 +129,7 @@ class _Writer:
             if self._excluded.isdisjoint((alias, project)):
                 self._merge_projects(alias, project)
         self._write_memories(batch)
-        changelog.credit(tx, run, self._as_given, start)
+        changelog.credit(tx, run, [*{*self._as_given} - batch.signed_here], start)
         partitions.drop_if_empty(tx, self._scope.partition)
         return self._counts
 

@@ -8,7 +8,7 @@ from aforesaid.engine.sync.reach import Reach, Record, translated
 from aforesaid.store import changelog, erasure, memories, partitions, threads
 from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
-from aforesaid.values.memory import Memory
+from aforesaid.values.memory import SHARED, Memory
 
 PAGE = 200  # Taking in so many holds up a vault's other writers for a fraction of a second.
 _PAGE_CHARS = 1_000_000  # Bounds memory and a request's size where the texts are long.
@@ -72,7 +72,8 @@ class _Reader:
         """Aliases go with every page of their user's memories, as an empty partition keeps none."""
         core, tx, users = self._core, self._tx, {}
         if self._gone:
-            users = self._reach.users(core) or {core.user_tag(u): u for u in partitions.users(tx)}
+            everyone = (*partitions.users(tx), SHARED)
+            users = self._reach.users(core) or {core.user_tag(user): user for user in everyone}
         # Expiry is each vault's own affair, or one strict rule or wrong clock would empty them all.
         stones = threads.tombstones(tx, ids={*self._gone} - erasure.only_expired(tx, self._gone))
         citing, known = memories.citing(tx, self._gone), {"", *users}
@@ -84,7 +85,7 @@ class _Reader:
         for user in users.values() if changelog.ALIASES in self._gone else self.given:
             scope, excluded = self._scope(user)
             found += [
-                {"type": "alias", "user": user, "alias": alias, "project": project}
+                {"type": "alias", **export.holder_fields(user), "alias": alias, "project": project}
                 for alias, project in partitions.aliases(tx, scope.partition).items()
                 if project not in excluded
             ]

@@ -16,6 +16,7 @@ from aforesaid.server.catalogue import digest
 from aforesaid.server.frame import Server
 from aforesaid.server.web import markup, wording
 from aforesaid.server.web.tickets import LIFETIMES, Tickets, new_secret
+from aforesaid.values.reasons import reasons
 
 _FORMS_KEPT = 1000  # A repeat comes within seconds, so few forms can have come between.
 _TEMPLATES = jinja2.Environment(
@@ -37,7 +38,7 @@ _TEMPLATES.filters.update(
     number="{:,}".format,
     plain=markup.plain,
     project_name=wording.project_name,
-    reasons=wording.reasons,
+    reasons=reasons,
     verdict=wording.verdict,
     sentence=markup.sentence,
 )

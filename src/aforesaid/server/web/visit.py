@@ -48,6 +48,7 @@ class Visit:
         self.user = access.user(self.asked("user"))
         self.project = self.asked("project")
         self.can_write = "write" in access.rights
+        self.can_share = self.can_write and (access.key.may_share or "admin" in access.rights)
         self.can_choose_user = "all users" in access.rights
         self.zone: tzinfo | None = None
         """None, for this machine's zone, unless the browser has named one that we know."""
@@ -126,6 +127,11 @@ class Visit:
             block = self.vault.recall("", user=self.user, project=project, preview=True)
             given.update(hit.memory.id for hit in block.hits)
         return {pin.id for pin in pins} - given
+
+    def can_change(self, memory: Memory) -> bool:
+        """Whether to offer changes. Of what is shared, members change their own alone."""
+        is_theirs = self.user in (None, memory.author) or "admin" in self.access.rights
+        return self.can_share and is_theirs if memory.shared else self.can_write
 
     # What there is to choose from
 

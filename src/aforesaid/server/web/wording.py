@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 
 from aforesaid.values.memory import Hit
@@ -10,15 +10,12 @@ from aforesaid.values.reports import Injected
 
 _AGES = (("day", 86_400), ("hour", 3600), ("minute", 60))
 _RECENT_S = 14 * 86_400  # After two weeks a date says more than "so many days ago".
-_REASONS = (
-    ("standing", 0, "given to every session"),
-    ("brief", 0, "where the work left off"),
-    ("words", 0, "shares words with the prompt"),
-    ("cosine", 0.4, "close in meaning"),
-    ("said_then", 0, "from the time asked about"),
-)
 _NOTICES = {
     "accept": "Accepted.",
+    "dismiss": "Marked as not relevant. Such prompts no longer get it; its page can undo that.",
+    "undismiss": "It can be given for any prompt again.",
+    "share": "Shared. Every user of this vault can now be told this copy.",
+    "unshare": "It is no longer shared.",
     "edit": "Saved.",
     "expiry": "The expiry is saved.",
     "outcome": "The outcome is recorded.",
@@ -68,11 +65,6 @@ def project_names(ids: Iterable[str]) -> dict[str, str]:
     names = {id: project_name(id) for id in ids}
     uses = Counter(names.values())
     return {id: name if uses[name] == 1 else id for id, name in names.items()}
-
-
-def reasons(signals: Mapping[str, float]) -> list[str]:
-    """Why a memory was chosen, in a few words each."""
-    return [words for name, least, words in _REASONS if signals.get(name, 0) > least]
 
 
 def verdict(given: Sequence[Hit | Injected], gate: str | None) -> str:

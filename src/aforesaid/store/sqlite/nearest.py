@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from aforesaid.store import passages
 from aforesaid.store.database import Transaction
+from aforesaid.store.kernel import packed_rows
 
 _CACHED_ROWS = 2_000_000
 """Past this, the partitions that were searched longest ago are dropped. A row is 112 bytes."""
@@ -51,8 +52,8 @@ class Scan:
             return []
         packed = np.ascontiguousarray(self._words[:, rows].T).view(np.uint8)
         bits = np.unpackbits(packed.reshape(2 * len(rows), -1), axis=1, count=len(self._vector))
-        asked = numkong.dots_pack(self._vector[None], dtype="int8")
-        high, low = np.asarray(numkong.dots_packed(bits.view(np.int8), asked)).reshape(-1, 2).T
+        sums = numkong.dots_packed(bits.view(np.int8), packed_rows(self._vector[None]))
+        high, low = np.asarray(sums)[:, 0].reshape(-1, 2).T
         products = 2 * high + low
         ids: list[int] = self._ids[rows[np.argsort(-products, kind="stable")[:count]]].tolist()
         return ids

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from aforesaid.server.web.visit import Visit
 from aforesaid.values.errors import InvalidInputError, NotFoundError
-from aforesaid.values.memory import Memory, Version
+from aforesaid.values.memory import SHARED_FROM, Memory, Version
 
 _NEIGHBOURS = 2  # One turn on each side.
 _MOST_RELATED = 20
@@ -25,6 +25,9 @@ def show(visit: Visit, form: str | None = None, problem: Exception | None = None
         memory=memory,
         form=form if form in _FORMS else None,
         problem=problem,
+        steps=vault.steps(memory.id, user=user) if memory.kind == "message" else [],
+        copies=vault.list(shared=True, metadata={SHARED_FROM: memory.id}, user=user),
+        is_dismissed=memory.id in {one.id for one in vault.dismissed(user=user)},
         is_unfit=bool(visit.unfit_pins([memory])),
         context=vault.context(memory.id, before=_NEIGHBOURS, after=_NEIGHBOURS, user=user),
         successor=memory.superseded_by and vault.get(memory.superseded_by, user=user),
@@ -46,7 +49,9 @@ def change(visit: Visit) -> Response:
         result = _CHANGES[name](visit, memory)
     except (InvalidInputError, NotFoundError) as error:
         return show(visit, name, error)
-    return visit.redirect(visit.url(f"/memories/{result.id}"), name)
+    is_gone = name == "unshare" and memory.shared
+    address = visit.url("/notes", show="shared") if is_gone else visit.url(f"/memories/{result.id}")
+    return visit.redirect(address, name)
 
 
 def _require(visit: Visit) -> Memory:
@@ -101,6 +106,7 @@ def _supersede(visit: Visit, memory: Memory) -> Memory:
         text,
         because=visit.form.get("because", "").strip() or None,
         supersedes=memory.id,
+        shared=memory.shared,
         user=visit.user,
         source="web",
         author=visit.access.author(),
@@ -115,6 +121,11 @@ def _set_expiry(visit: Visit, memory: Memory) -> Memory:
     return visit.vault.edit(memory.id, expires_at=end, user=visit.user)
 
 
+def _unshare(visit: Visit, memory: Memory) -> Memory:
+    visit.vault.unshare(memory.id, user=visit.user)
+    return memory
+
+
 _FORMS: dict[str, Callable[[Visit, Memory], Memory]] = {
     "edit": _edit,
     "supersede": _supersede,
@@ -122,6 +133,10 @@ _FORMS: dict[str, Callable[[Visit, Memory], Memory]] = {
     "outcome": lambda v, m: v.vault.record_outcome(m.id, v.form.get("text", ""), user=v.user),
 }
 _CHANGES = _FORMS | {
+    "share": lambda v, m: v.vault.share(m.id, user=v.user, author=v.access.author()),
+    "unshare": _unshare,
+    "dismiss": lambda v, m: v.vault.dismiss(m.id, prompt=v.form.get("prompt"), user=v.user),
+    "undismiss": lambda v, m: v.vault.dismiss(m.id, undo=True, user=v.user),
     "pin": lambda v, m: v.vault.edit(m.id, pinned=True, user=v.user),
     "unpin": lambda v, m: v.vault.edit(m.id, pinned=False, user=v.user),
     "retire": lambda v, m: v.vault.retire(m.id, user=v.user),

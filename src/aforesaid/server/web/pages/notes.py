@@ -1,23 +1,27 @@
 """Notes by their use, and the form that writes one."""
 
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
 from starlette.responses import Response
 
-from aforesaid.server.web.visit import Visit
+from aforesaid.server.web.visit import Page, Visit
 from aforesaid.values import checks
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.filters import Filters
 from aforesaid.values.memory import NOTE_KINDS
 
 _NOTES_A_PAGE = 40
+_ALL_TOKENS = 100_000
 _NEWS = timedelta(days=14)  # Long enough to be seen after a holiday.
 _TABS: dict[str, Filters] = {
     "all": {"kind": NOTE_KINDS},
     "pinned": {"pinned": True},
+    "profile": {},
     "preferences": {"kind": "preference"},
     "decisions": {"kind": "decision"},
+    "shared": {"shared": True},
     "review": {"kind": NOTE_KINDS, "origin": "model", "reviewed": False},
     "retired": {"state": "retired"},
 }
@@ -27,7 +31,22 @@ def show(visit: Visit, problem: Exception | None = None) -> Response:
     """One tab of notes, with the size of each."""
     vault, user, project = visit.vault, visit.user, visit.project
     tab = checks.choice(visit.asked("show") or "all", "list of notes", _TABS)
+    profile = partial(vault.profile, user=user, project=project)
+    lines, suggested = (
+        [hit.memory for hit in profile(budget_tokens=_ALL_TOKENS, suggested=kind).hits]
+        for kind in (False, True)
+    )
+    counts = {
+        name: vault.count(user=user, project=project, **filters)
+        for name, filters in _TABS.items()
+        if name not in ("retired", "profile")  # No index holds the retired.
+    }
+    counts |= {"profile": len(lines), "review": counts["review"] + len(suggested)}
     page = visit.page(partial(vault.list, user=user, project=project, **_TABS[tab]), _NOTES_A_PAGE)
+    if tab == "profile":
+        page = Page(lines, 1, has_more=False)
+    elif tab == "review" and page.number == 1:
+        page = replace(page, rows=[*suggested, *page.rows])
     expiries = vault.log(action="expired", limit=1, user=user) if tab in ("all", "pinned") else []
     return visit.render(
         "notes.html",
@@ -36,11 +55,8 @@ def show(visit: Visit, problem: Exception | None = None) -> Response:
         page=page,
         unfit=visit.unfit_pins(page.rows),
         expiry=next((entry for entry in expiries if visit.now - entry.at < _NEWS), None),
-        counts={
-            name: vault.count(user=user, project=project, **filters)
-            for name, filters in _TABS.items()
-            if name != "retired"  # No index holds these, and their number asks for no action.
-        },
+        counts=counts,
+        opening={hit.memory.id for hit in profile().hits} if tab == "profile" else None,
         is_writing=visit.can_write and bool(problem or visit.asked("form")),
         kinds=NOTE_KINDS,
         problem=problem,
@@ -57,6 +73,7 @@ def write(visit: Visit) -> Response:
             kind=checks.choice(form.get("kind", "fact"), "kind", NOTE_KINDS),
             because=form.get("because", "").strip() or None,
             pinned="pinned" in form,
+            shared="shared" in form,
             user=visit.user,
             project=visit.typed_project(),
             source="web",

@@ -39,5 +39,5 @@ def show(visit: Visit) -> Response:
 
 def _is_match(hit: Hit, query: str) -> bool:
     """Search ranks everything. A match shares a word or a time with the query, or is near it."""
-    is_near = hit.signals.get("cosine", 0) >= _NEAR_COSINE or hit.signals.get("said_then", 0) > 0
+    is_near = hit.signals.get("cosine", 0) >= _NEAR_COSINE or hit.signals.get("said_near", 0) == 1
     return is_near or not set(analyser.terms(query)).isdisjoint(analyser.terms(hit.excerpt))

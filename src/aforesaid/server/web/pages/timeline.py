@@ -1,8 +1,10 @@
 """Sessions by day under a chart of activity, and one session as a conversation."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 from starlette.responses import Response
 
@@ -15,6 +17,8 @@ from aforesaid.values.memory import NOTE_KINDS, Memory
 
 _SESSIONS_A_PAGE = 30
 _MESSAGES_A_PAGE = 60
+_TURNS = 50
+_RECAP, _RECAP_ITEMS = timedelta(days=1), 4  # The last day of work, in half a screen.
 
 
 def show(visit: Visit) -> Response:
@@ -26,8 +30,14 @@ def show(visit: Visit) -> Response:
     activity = vault.activity(
         zone=visit.zone_name, user=visit.user, project=visit.project, **filters
     )
+    scope: dict[str, Any] = {"user": visit.user, "project": visit.project}
+    if file := visit.asked("file"):
+        return visit.render("file.html", file=file, work=vault.why(file, limit=_TURNS, **scope))
+    is_start = page.number == 1 and page.rows and not filters
+    since = visit.local(page.rows[0].ended_at) - _RECAP if is_start else None
     return visit.render(
         "timeline.html",
+        recap=vault.recap(since=since, **scope)[::-1][:_RECAP_ITEMS] if since else [],
         page=page,
         days=[(day, list(sessions)) for day, sessions in by_day],
         chart=chart.draw(activity),
