@@ -18,7 +18,7 @@ ABLATIONS = {
     "late interaction": r"late.*",
     "passage vectors": r".*cosine.*|focus.*|commonness",
     "keywords": r"words.*|identifier",
-    "neighbours": r".*_(before|around|session)|answers|replies",
+    "neighbours": r".*_(before|around|session)|answers|replies|reports_on",
     "dates": r"said_.*|speaks_of_then",
     "speaker": r".*speaker",
     "manner": r"says_when|preference|personal|novelty|opens|deep",

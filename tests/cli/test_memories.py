@@ -155,7 +155,7 @@ def test_recall_prints_the_block_and_nothing_else(vault):
     result = attempt(f"recall '{prompt}' --explain")
     assert result.stdout == vault.recall(prompt).text + "\n"
     assert "40-second" in result.stdout
-    assert "n0000001  score" in result.stderr
+    assert "n0000001  shares words with the prompt" in result.stderr
     assert run("recall Write a haiku about rain") == ""
     assert data(f"recall '{prompt}'")["hits"][0]["memory"]["id"].startswith("n0000001")
 
@@ -242,7 +242,12 @@ def test_forget_offers_the_answers_that_may_repeat_it(vault, echoed, terminal, a
 def test_forget_by_filter_reports_a_count(vault):
     for user in ("u1", "u2"):
         turn(vault, "Hello", user=user)
-    assert data("forget --user u1 --yes") == {"count": 2, "derived": 0, "pending": False}
+    assert data("forget --user u1 --yes") == {
+        "count": 2,
+        "derived": 0,
+        "pending": False,
+        "shared": 0,
+    }
     assert run("forget --user u1") == "Nothing matches, so nothing is erased.\n"
     assert vault.count(user="u2") == 2
 
@@ -380,7 +385,7 @@ def test_a_secret_stored_with_masking_off_is_hidden_and_then_scrubbed():
 def test_pausing_stops_capture(vault):
     run("pause")
     assert turn(vault, "Off the record") == []
-    assert [run("resume"), run("resume")] == ["Capturing again.\n", "Capture was not paused.\n"]
+    assert [run("resume"), run("resume")] == ["Capture is on.\n"] * 2
 
 
 def test_folders_and_projects_are_excluded_and_let_in_again(vault, tmp_path):

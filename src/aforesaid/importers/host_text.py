@@ -9,7 +9,7 @@ from aforesaid.agents import hosts
 from aforesaid.agents.hosts.transcripts import claude_code
 from aforesaid.api.vault import Vault
 from aforesaid.values import checks
-from aforesaid.values.memory import NOTE_KINDS, Memory
+from aforesaid.values.memory import Memory
 
 _PAGE = 1000  # Bounds memory, as a message may be large.
 _CODEX_CONTEXT = ("<environment_context>", "<user_instructions>")
@@ -71,8 +71,6 @@ def _persons_words(message: Memory) -> str:
 
 def _notes_from(vault: Vault, message: Memory, kept: str) -> list[Memory]:
     """The standing notes that were drawn from the host's part of a message."""
-    at = message.said_at
-    notes = vault.list(
-        user=message.user, kind=NOTE_KINDS, session=message.session, since=at, until=at
-    )
-    return [note for note in notes if note.cites == (message.id,) and note.text not in kept]
+    notes = vault.list(user=message.user, cites=message.id, state="any")
+    drawn = (note for note in notes if note.said_at == message.said_at)
+    return [note for note in drawn if note.cites == (message.id,) and note.text not in kept]

@@ -16,6 +16,7 @@ _REASONS = (
     ("words_dense", 0, "shares words with the prompt"),
     ("cosine", 0.4, "close in meaning"),
     ("replies", 0.1, "answers a similar request"),
+    ("reports_on", 0.1, "answers a similar request"),
     ("said_near", 0.99, "from the time asked about"),
     ("preference", 0, "a preference"),
 )

@@ -122,7 +122,7 @@ def test_expiry_stays_in_its_vault_and_an_erasure_still_passes_through(machine):
     laptop.admin.work()
     sync(laptop, desktop, exclude=["none"])
     sync(desktop, new)
-    assert (said(laptop), desktop.count()) == (["Tabs.", "Tabs, really."], 4)
+    assert (said(laptop), desktop.count()) == (["Tabs, really.", "Tabs."], 4)
     desktop.forget(session="s")
     sync(laptop, desktop)
     sync(laptop, new)

@@ -39,7 +39,7 @@ _ASKS_TO_RECALL = re.compile(r"\bremind me\b(?! to\b)|\b(?:do you|you) (?:rememb
 _AT_HAND = re.compile(r"\b(?:this|these(?! days)|here)\b|(?:^|\s)@\S|^[/$]|://")
 _LONGEST_AT_WORK = 200
 """A longer prompt describes a problem, whatever question it ends on."""
-_ADVICE = re.compile(r"\b(?:recommend|suggest|advice|advise|tips|ideas)|\b(?:should i|for me)\b")
+ADVICE = r"\b(?:recommend|suggest|advice|advise|tips|ideas)|\b(?:should i|for me)\b"
 _ABOUT_SELF = re.compile(rf"^{_QUESTION_WORD}.*\b(?:i|my|we|our)\b")
 
 
@@ -76,11 +76,6 @@ def asks(text: str) -> bool:
     return bool(_QUESTION.search(text))
 
 
-def asks_for_advice(text: str) -> bool:
-    """Whether it asks for a recommendation, on which the person's preferences may bear."""
-    return bool(_ADVICE.search(text))
-
-
 def is_keywords(text: str) -> bool:
     """Whether it is a few words to search for, and no sentence."""
     words = text.split()
@@ -97,7 +92,7 @@ def is_question(text: str, at_work: bool = False) -> bool:
     )
     if at_work and is_at_hand and not _ASKS_TO_RECALL.search(text):
         return False
-    if is_about_the_past(text) or asks_for_advice(text) or is_keywords(text):
+    if is_about_the_past(text) or re.search(ADVICE, text) or is_keywords(text):
         return True
     first = re.split(r"(?<=[.!?])\s", text, maxsplit=1)[0]
     return asks(text) and not _ORDER.match(first)

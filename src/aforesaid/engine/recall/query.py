@@ -40,6 +40,7 @@ _CUES = {
     "self": r"\b(?:i|my|me)\b",
     "own_life": r"\b(?:do|am|are) (?:i|we)\b"
     r"|^(?:what|when|where|who|which|how)\b[^.?]*\b(?:my|our)\b",
+    "advice": rf"{intent.ADVICE}|\b(?:best|good|options|i should)\b",
     "last": r"\b(?:last|latest|previous)\b",
     "when": r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year|time)\b",
 }
@@ -61,7 +62,7 @@ class Query:
     time_terms: frozenset[str] = frozenset()
     """The terms that only name those periods."""
     cues: frozenset[str] = frozenset()
-    """What sort of answer is wanted: keys of `_CUES`, "past", "advice", "keywords", "work"."""
+    """What sort of answer is wanted: keys of `_CUES`, "past", "keywords" and "work"."""
 
     @property
     def is_english(self) -> bool:
@@ -132,7 +133,6 @@ def understand(
         text = f"{text} {previous[:_LONGEST_QUESTION]}"
     cues = {cue: bool(pattern.search(plain)) for cue, pattern in _CUE_PATTERNS.items()} | {
         "past": intent.is_about_the_past(plain),
-        "advice": intent.asks_for_advice(plain),
         "keywords": intent.is_keywords(plain),
         "work": at_work,
     }

@@ -83,6 +83,8 @@ def signals_of(pool: Pool, messages: Sequence[Candidate], matches: Sequence[floa
     if len(pool.named) == 1:
         columns["speaker"] = [float(passage.speaker in pool.named) for passage in passages]
     columns |= _meaning(pool, messages, neighbours, sessions)
+    if "advice" in pool.query.cues and pool.meaning:  # Advice shares few words with its grounds.
+        columns["advice_cosine"] = columns["cosine"]
     return columns | _dates(pool.query, passages)
 
 
@@ -159,6 +161,7 @@ def _conversation(
         columns["report"] = [
             float(p.is_note or (p.is_reply and p.stop > _REPORT_CHARS)) for p in passages
         ]
+        columns["reports_on"] = columns.pop("replies")
     elif "reply" in query.cues:
         columns["reply_wanted"] = replies
     elif "self" in query.cues:  # Advice is no evidence about the person who asks.
