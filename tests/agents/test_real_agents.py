@@ -11,6 +11,8 @@ from tests.support.machine import wait_until
 from tests.support.mock_model import MockModel
 from tests.support.profile import Profile
 from tests.support.reading import steps_of
+from tests.support.server import running_server
+from tests.support.talk import files_holding
 
 FACT = "Store this: the demo exporter uses a 40-second flush window because CI throttles bursts."
 QUESTION = "What flush window does the demo exporter use, and why?"
@@ -230,3 +232,24 @@ def test_a_command_of_ours_reaches_the_model_and_is_not_kept(name, prompt, profi
     assert "aforesaid search --project ." in sent
     wait_until(lambda: not spool.counts())
     assert profile.texts() == []
+
+
+def test_a_teams_member_is_given_what_another_shared_and_none_of_their_prompts(
+    model, postgres, tmp_path
+):
+    url = postgres.url(postgres.new_database())
+    with (
+        running_server(tmp_path / "server", location=url) as server,
+        Profile(tmp_path / "ann") as ann,
+        Profile(tmp_path / "bo") as bo,
+    ):
+        for name, member in (("ann", ann), ("bo", bo)):
+            key = server.key(user=name, may_share=True)
+            member.environment |= {"AFORESAID_VAULT": server.url, "AFORESAID_KEY": key}
+        connected("claude-code", ann, model).ask("The demo exporter's owner is quillfern.")
+        wait_until(lambda: server.vault().count(user="ann") == 2)
+        ann.run("remember", "--shared", "--kind", "decision", FACT)
+        sent = connected("claude-code", bo, model).ask(QUESTION)
+        assert remembers(sent)
+        assert "decision (shared by ann)" in sent
+        assert files_holding(tmp_path / "bo", "quillfern") == []

@@ -29,7 +29,7 @@ class Seeded:
                 for n in (1, 2)
             ]
             self.vault.recall("locker word", **scope)
-        self.vault.remember("The locker is in the hall.", shared=True, user="ann")
+        self.vault.remember("The locker is in the hall.", shared=True, user="cy")
         self.export = "".join(self.vault.export(user="bob"))
 
     def held(self, *users):

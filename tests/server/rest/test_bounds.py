@@ -98,6 +98,8 @@ def test_every_request_of_the_walk_works_with_the_right_key(server, routes):
     for route in routes:
         if not seeded or "write" in route.described.get("x-needs", ()):
             seeded = Seeded(server)
+        if route.path.endswith("/unshare"):
+            seeded.vault.share(seeded.ids["bob"][0], user="bob")
         with server.http(server.key(seeded.name, rights="admin")) as http:
             backup = http.get("/api/v1/admin/backup").content if "restore" in route.path else b""
             response = route.call(http, seeded, backup=backup)

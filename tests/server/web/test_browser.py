@@ -391,7 +391,7 @@ def test_a_memory_full_of_markup_stays_text_on_every_page(page, server, name, va
     page.visit("/")
     check()
     with page.expect_navigation():
-        page.locator("a.cover").click()
+        page.locator("a.cover").last.click()
     check()
     press(page, "Forget this session…")
     check()
@@ -460,7 +460,7 @@ def test_a_turns_steps_lead_to_a_files_history_and_it_can_be_shared(page, vault)
     page.visit(f"/memories/{answer.id}")
     expect(page.locator("#steps")).to_contain_text("make <b>")
     page.get_by_role("link", name="src/queue.py").click()
-    page.get_by_role("link", name="Make the consumer survive restarts").click()
+    page.get_by_role("link", name="broker drops").click()
     press(page, "Share")
     assert [one.text for one in vault.list(shared=True)] == [answer.text]
     press(page, "Stop sharing")
