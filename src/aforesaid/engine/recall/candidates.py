@@ -17,22 +17,25 @@ from aforesaid.store.scope import Scope
 from aforesaid.values.moments import to_micros
 from aforesaid.values.passage import Passage
 
-_FOUND = 120
+_FOUND = 80
 """How many passages each search returns, before repeats are dropped."""
-_SEEDS = 60
-_REPLY_SEEDS = 20
+_SEEDS, _REPLY_SEEDS = 45, 15
+"""How many of those are kept. Half as many again, and twice the neighbours, found no more."""
 _PREFERENCES = 40
 """A request for advice also considers so many of the latest statements of a preference."""
 _COPIES = 3
+"""Enough of one repeated text for its newest copy to be among them."""
 _POSTINGS, _POSTINGS_AT_NEED = 3000, 30_000
 """The most postings that a search reads; the commonest terms go first."""
 _MAX_TERMS = 24
+"""More than a question has. Of a paste, the rarest are searched for."""
 _MOST_HIDDEN = 0.25
 """The share of a search's results that may go to what the model can see already."""
-_WIDENED, _WIDENED_REPLIES = 55, 15
+_WIDENED, _WIDENED_REPLIES = 30, 10
 """How far down the seeds a message brings its neighbours along, and how far a reply does."""
 _REACH = 2
 _NEIGHBOUR_CHARS = 400
+"""A turn on each side, and of each message its first passage."""
 _RECENT_MESSAGES, _TURNS_FOUND, _TURN_CHARS = 48, 32, 700
 """A pool this large holds nine in ten of what real tasks needed: twice as much added no more."""
 _TOLD_WITHIN = timedelta(days=7)
