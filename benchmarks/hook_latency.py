@@ -86,9 +86,15 @@ def measure(prompts: list[str], folder: str) -> dict[str, list[tuple[float, bool
     command = hosts.get("claude-code").hook_arguments()
     sessions = itertools.count()
 
-    def hook(name: str, **fields: str) -> tuple[float, bool]:
+    def hook(name: str, **fields: object) -> tuple[float, bool]:
         ids = {"session_id": f"hook-{next(sessions)}", "prompt_id": "1", "cwd": folder}
         return timed(command, json.dumps({"hook_event_name": name, **ids, **fields}))
+
+    def paste() -> str:
+        return "\n".join(random.choices(prompts, k=200))[:16_000]
+
+    def a_file() -> dict[str, str]:
+        return {"file_path": f"{folder}/module_{next(sessions)}.py"}
 
     timings: dict[str, list[tuple[float, bool]]] = {}
     for prompt in prompts[: max(len(prompts) // 20, 3)]:
@@ -101,6 +107,8 @@ def measure(prompts: list[str], folder: str) -> dict[str, list[tuple[float, bool
             ("python -c pass", lambda: timed([sys.executable, "-c", "pass"], "")),
             ("prompt", lambda text=prompt: hook("UserPromptSubmit", prompt=text)),
             ("capture", lambda text=prompt: hook("Stop", last_assistant_message=f"{text} " * 5)),
+            ("prompt of 16 KB", lambda: hook("UserPromptSubmit", prompt=paste())),
+            ("tool", lambda: hook("PostToolUse", tool_name="Read", tool_input=a_file())),
         ):
             timings.setdefault(name, []).append(result())
             time.sleep(0.1)  # As between real events, the background gets to finish.

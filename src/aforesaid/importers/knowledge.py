@@ -14,7 +14,7 @@ from aforesaid.engine.cleaning.text import clean
 from aforesaid.importers import markdown
 from aforesaid.importers.options import Options
 from aforesaid.importers.summary import Summary
-from aforesaid.values import checks
+from aforesaid.values import checks, extras
 from aforesaid.values.errors import AccessDeniedError, InvalidInputError, TooLargeError
 from aforesaid.values.memory import Memory
 
@@ -118,7 +118,7 @@ def _put(
 
 def _reason(error: Exception) -> str:
     if isinstance(error, ImportError):
-        return "reading it needs the documents extra: install aforesaid[documents]."
+        return f"reading it needs an extra. {extras.advice('documents')}"
     is_explained = isinstance(error, InvalidInputError | OSError)
     return str(error) if is_explained else f"it is damaged or encrypted ({error})."
 
