@@ -32,16 +32,16 @@ _BAR_AT_WORK = 1.0
 _SAME_WORDS = 0.7
 """In mid-session nearly every question resembles some turn. Few have this share of its words."""
 _EXPECTED_NEEDS = 0.055
-_LEAST_SCORE, _MOST_TURNS = 0.0015, 10
+_LEAST_SCORE, _MOST_TURNS = 0.0012, 10
 """With these three, the replay meets as many needs as it must, with the least that is off topic."""
-_USUAL_TURNS = 36
-"""How many turns the replay weighs for a task. Fewer add up to less, so their bar is lower."""
+_USUAL_TURNS = 20
+"""The fewest turns that are weighed in a grown vault. Fewer add up to less, so their bar is lower."""
 _STANDS_OUT = {"answer_cosine": 0.45, "rare_words": 0.25}
-"""One task in thirty has a turn this near, and two in five of those are on topic."""
+"""Few first prompts have a turn this near, and half of those turns are on topic."""
 _NEAR = {"cosine": 0.35, "words": 0.3}
 """Nine in ten unrelated prompts come no nearer to any turn, and nine in ten that need one do."""
-_FAR = {"cosine": 0.15, "words": 0.0}
-"""Leaving out turns that are further off than this costs the replay one need in 300."""
+_FAR = {"cosine": 0.22, "words": 0.0}
+"""Leaving out turns that are further off than this costs the replay no needs, and some junk."""
 _BEARS_ON = {"cosine": 0.45, "words": 0.4}
 """No unrelated prompt came this near. A note that does is given, however old it is."""
 
@@ -73,14 +73,16 @@ def needed_turns(turns: Sequence[Turn], kept: Sequence[Turn]) -> list[Turn]:
     """The turns to give for a task, best first. Those that are close and `kept` lead."""
     measure = "cosine" if turns and "cosine" in turns[0].signals else "words"
     near = [turn for turn in turns if turn.signals[measure] >= _FAR[measure]]
-    bar = _EXPECTED_NEEDS * min(1.0, (len(turns) + 6) / _USUAL_TURNS)
+    is_young = len(turns) < _USUAL_TURNS
+    bar = _EXPECTED_NEEDS * (min(1.0, (len(turns) + 4) / _USUAL_TURNS))
     is_due = sum(turn.related * turn.needed for turn in near) >= bar and any(
         turn.signals[measure] >= _NEAR[measure] for turn in near
     )
     likely = [
         turn
         for turn in near
-        if (is_due and turn.score >= _LEAST_SCORE) or _reaches(turn, _STANDS_OUT)
+        if (is_due and turn.score >= _LEAST_SCORE)
+        or ((is_young or turn.signals["first_prompt"]) and _reaches(turn, _STANDS_OUT))
     ]
     return list(dict.fromkeys([*kept, *likely]))[:_MOST_TURNS]
 
