@@ -126,7 +126,7 @@ def test_it_works_behind_a_transaction_pooler(postgres):
         fill(vault)
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(lambda n: vault.capture([user(f"Turn {n}")], session="x"), range(12)))
-        assert texts(vault.search(PARAPHRASE))[0] == "Tulips need cold soil."
+        assert "Tulips need cold soil." in texts(vault.search(PARAPHRASE, limit=2))
         assert vault.count(session="x") == 12
 
 

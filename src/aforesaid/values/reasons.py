@@ -5,7 +5,7 @@ from collections.abc import Mapping
 _REASONS = (
     ("standing", 0, "given to every session"),
     ("brief", 0, "where the work left off"),
-    ("request", 0, "the request behind an answer"),
+    ("request", 0, "an earlier request"),
     ("same_error", 0, "the same error"),
     ("about_file", 0, "about this file"),
     ("same_branch", 0.4, "on this branch"),

@@ -147,11 +147,13 @@ def test_what_a_model_is_told_of_the_tools(server, url):
                 "List earlier sessions, latest first, each with its title, branch and command to resume it.",
                 ["limit"],
                 ["read_only_hint", "idempotent_hint"],
-            ], "share_memory": [
-    "Share one memory with everyone who uses this vault, or take it back. Only if the user asks. To share something new, save it with add_memory first.",
-    ["id", "undo"],
-    ["destructive_hint", "idempotent_hint"],
-]}
+            ],
+            "share_memory": [
+                "Share one memory with everyone who uses this vault, or take it back. Only if the user asks. To share something new, save it with add_memory first.",
+                ["id", "undo"],
+                ["destructive_hint", "idempotent_hint"],
+            ],
+        }
     )
 
 

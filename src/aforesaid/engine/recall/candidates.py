@@ -83,6 +83,8 @@ def _rarity_of(tx: Transaction, scope: Scope, query: Query) -> Rarity:
 class _Search:
     def __init__(self, tx: Transaction, scope: Scope, pool: Pool, hidden: Collection[str]) -> None:
         self._tx, self._scope, self._pool, self._hidden = tx, scope, pool, hidden
+        self._met: set[str] = set()
+        """The ids of all that a search has returned, repeats included."""
 
     def seed(self, at_least: int) -> None:
         """Add the best by keyword and by vector, overall and within the days that are named."""
@@ -91,7 +93,7 @@ class _Search:
         people = sum(not one.passage.is_reply for one in pool.candidates.values())
         if is_full and people < _REPLY_SEEDS and not {"origin", "role"} & scope.filters.keys():
             # Replies have crowded out what people said, which may be where it all came from.
-            self._search(scope.narrowed(origin="person"), 0.5)
+            self._search(scope.narrowed(origin="person", without=self._met), 0.5)
         if "advice" in pool.query.cues and pool.meaning:
             # A preference seldom resembles the request that it bears on, so no search finds it.
             self._add(passages.preferences(self._tx, self._unseen(scope), _PREFERENCES))
@@ -156,6 +158,7 @@ class _Search:
             asked = pool.reading.model, pool.meaning.vector, limit
             by_vector = self._in_view(scope, lambda within: tx.finder.by_vector(tx, within, *asked))
             self._add(self._varied(by_vector, share))
+        self._met = self._met | {passage.memory_id for passage in (*by_terms, *by_vector)}
         return max(len(by_terms), len(by_vector)) >= limit * (1 - _MOST_HIDDEN)
 
     def _by_terms(self, scope: Scope, limit: int) -> list[Passage]:
@@ -190,7 +193,8 @@ class _Search:
         return [passage for passage in found if passage.memory_id not in self._hidden]
 
     def _unseen(self, scope: Scope) -> Scope:
-        return scope.narrowed(without=self._hidden) if self._hidden else scope
+        without = {*self._hidden, *scope.filters.get("without", ())}
+        return scope.narrowed(without=without) if without else scope
 
     def _rarest(self, most_postings: int) -> dict[int, float]:
         counts, weights = self._pool.rarity.counts, self._pool.weights

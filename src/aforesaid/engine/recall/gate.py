@@ -82,9 +82,13 @@ def needed_turns(turns: Sequence[Turn], kept: Sequence[Turn]) -> list[Turn]:
         turn
         for turn in near
         if (is_due and turn.score >= _LEAST_SCORE)
-        or ((is_young or turn.signals["first_prompt"]) and _reaches(turn, _STANDS_OUT))
+        or ((is_young or turn.signals["first_prompt"]) and _stands_out(turn))
     ]
     return list(dict.fromkeys([*kept, *likely]))[:_MOST_TURNS]
+
+
+def _stands_out(turn: Turn) -> bool:
+    return turn.related > 1 / 2 or _reaches(turn, _STANDS_OUT)
 
 
 def _reaches(turn: Turn, floors: Mapping[str, float]) -> bool:

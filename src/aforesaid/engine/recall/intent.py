@@ -3,10 +3,12 @@
 import re
 
 from aforesaid.engine.index import analyser
-from aforesaid.engine.index.language import CHATTER_TERMS
+from aforesaid.engine.index.language import CHATTER_TERMS, is_english
 
 _KEYWORDS = 5
 """More words than this, with no stop word among them, are a headline or a log line."""
+_STATEMENT_TERMS = 3
+"""Fewer, as in "lint fails", mean nothing outside their session."""
 _LEAD_IN = (
     r"(?:^|[.!?:;,\n]\s*)(?:(?:ok|okay|yes|yeah|no|now|and|but|so|also|then|please|just)\W+)*"
 )
@@ -24,6 +26,8 @@ _PERMISSION = re.compile(
     r"|(?:ok|okay|fine|safe) (?:for you )?to)\b|(?<!\bif )(?<!\bso )\byou can\b(?!'t| see)"
     r"|^(?:yes|yeah|yep|sure|approved)\b"
 )
+_WISH = re.compile(r"\b(?:(?:need|have|want|like)s? (?:you )?to|should|let'?s|please|work on)\b")
+_STATES = re.compile(r"\b(?:is|are|was|were|has|have|uses?|because|must|only|we|our|my)\b")
 _QUESTION_WORD = r"(?:what|when|where|who|whose|which|why|how)\b"
 _QUESTION = re.compile(
     rf"[?？؟](?![\w=])|^(?:{_QUESTION_WORD}|(?:did|does|is|are|was|were)\b|(?:do|have) (?:i|we)\b)"
@@ -64,6 +68,13 @@ def is_order(text: str) -> bool:
 def is_permission(text: str) -> bool:
     """Whether it allows something, which held for that occasion alone."""
     return bool(_PERMISSION.search(text))
+
+
+def is_statement(text: str) -> bool:
+    """Whether it tells something, in enough words to stand alone, and asks for nothing."""
+    is_request = is_order(text) or is_permission(text) or asks(text) or _WISH.search(text)
+    states = _STATES.search(text) or not is_english(text)
+    return bool(states) and not is_request and len(analyser.terms(text)) >= _STATEMENT_TERMS
 
 
 def is_about_the_past(text: str) -> bool:

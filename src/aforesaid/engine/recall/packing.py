@@ -34,6 +34,8 @@ _LINE_CHARS = 20
 """A quotation's id and speaker."""
 _THRIFT = 1.3
 """How much a short quotation is preferred to a long one; the best value on the chat sets."""
+_NOD_CHARS = 40
+"""An answer this short only acknowledges, so what the person stated is quoted in its place."""
 _SURELY_RELATED = 0.55
 _TURN_CHARS = {True: (240, 900), False: (70, _POINTER_CHARS)}
 """The lengths of a turn's request and answer: in full if it is likelier on topic than not."""
@@ -77,6 +79,8 @@ def quote_turn(
     What nobody answered is quoted only if it states something. An old order could pass for a new.
     """
     kept = [one for one in turn.request if is_kept(memories[one.passage.seq])]
+    if turn.answer and not kept and max(o.passage.stop for o in turn.answer) < _NOD_CHARS:
+        kept = [one for one in turn.request if _is_statement(memories[one.passage.seq])]
     request_chars, chars = _TURN_CHARS[bool(kept) or turn.related >= _SURELY_RELATED]
     best = pool.best_of(kept or turn.answer or turn.request).passage
     main = memories[best.seq]
@@ -109,9 +113,8 @@ def add_turns(block: Block, quotations: Sequence[Sequence[tuple[int, Hit]]]) -> 
 
 
 def _is_statement(memory: Memory) -> bool:
-    text = intent.plain(memory.text[:EXCERPT_CHARS])
-    sorts = (intent.is_permission, intent.is_order, intent.asks)
-    return memory.origin != "machine" and not any(is_one(text) for is_one in sorts)
+    is_own = memory.origin != "machine" and len(memory.text) <= EXCERPT_CHARS  # Not a paste.
+    return is_own and intent.is_statement(intent.plain(memory.text))
 
 
 class Packer:
@@ -186,10 +189,14 @@ class Packer:
         memory = self._memories[entry.passage.seq]
         is_to_an_agent = memory.role == "user" and not memory.speaker
         text = intent.plain(memory.text[:_LEAST_CHARS])
-        is_order = "work" in self._pool.query.cues and intent.is_order(text) and not is_kept(memory)
+        is_order = self._is_work_request(memory) and intent.is_order(text)
         return is_to_an_agent and (
             is_order or (intent.is_permission(text) and not intent.asks(text))
         )
+
+    def _is_work_request(self, memory: Memory) -> bool:
+        is_prompt = memory.role == "user" and "work" in self._pool.query.cues
+        return is_prompt and not (is_kept(memory) or _is_statement(memory))
 
     def _is_redundant(self, entry: Ranked) -> bool:
         text = self._memories[entry.passage.seq].text
@@ -204,7 +211,9 @@ class Packer:
         if entry.passage.memory_id in self._block.ids:
             return True
         memory = self._memories[seq]
-        hits = (self._quoter.match(memory, entry, chars) for chars in sizes)
+        marks = {"request": 1.0} if self._is_work_request(memory) else {}
+        found = (self._quoter.match(memory, entry, chars) for chars in sizes)
+        hits = (replace(hit, signals=hit.signals | marks) for hit in found)
         if not any(self._block.add(hit, order=seq) for hit in hits):
             return False
         self._shown[seq] = entry

@@ -34,7 +34,7 @@ _CHOICE = re.compile(
     r"\b(?:instead of|rather than|kept|keeps?(?! up)|stays?|has to|must|reverted"
     r"|rejected)\b|^(?:no\W+)?(?:don't|do not|never)\b"
 )
-_UNSURE = re.compile(r"\b(?:i think|i'd|likely|probably|maybe|might|if you)\b|\?$")
+_UNSURE = re.compile(r"\b(?:i think|i'd|likely|probably|maybe|might|if you|yet|for now)\b|\?$")
 
 
 def lessons(tx: Transaction, scope: Scope, path: str) -> list[Hit]:

@@ -143,7 +143,7 @@ def _has(step: Step, cause: Cause) -> bool:
 
 def _is_retry(step: Step, failed: Step) -> bool:
     """Whether a step runs again what failed, perhaps with other options or another launcher."""
-    if step.action != "run":
+    if step.action != "run" or "| grep" in _command(step):  # That would hide a failure.
         return False
     before, now = (_parts(one)[-1].split() for one in (failed, step))
     changed = set(before) ^ set(now)
