@@ -31,7 +31,7 @@ _MAX_TERMS = 24
 """More than a question has. Of a paste, the rarest are searched for."""
 _MOST_HIDDEN = 0.25
 """The share of a search's results that may go to what the model can see already."""
-_WIDENED, _WIDENED_REPLIES = 30, 10
+_WIDENED, _WIDENED_REPLIES = 40, 10
 """How far down the seeds a message brings its neighbours along, and how far a reply does."""
 _REACH = 2
 _NEIGHBOUR_CHARS = 400
