@@ -24,6 +24,7 @@ from aforesaid.home.settings import Settings
 from aforesaid.store import dismissals, memories, overviews, threads, traces, versions
 from aforesaid.store.memories import Stored
 from aforesaid.values import checks, moments
+from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.filters import Filters
 from aforesaid.values.identity import thread_of
 from aforesaid.values.memory import UNSET, Hits, Memory, NoteKind, Origin, Recall, Unset, Version
@@ -312,6 +313,8 @@ class Vault:
         core = self._core
         with core.database.read() as tx:
             scope = core.scope(tx, user, project, as_of=as_of, filters=filters)
+        if scope.filters.get("shared"):
+            raise InvalidInputError("Recall is for a user. To see only what is shared, search.")
         budget = core.settings.budget_tokens if budget_tokens is None else budget_tokens
         if horizon_turns is not None:
             checks.number(horizon_turns, "horizon_turns")

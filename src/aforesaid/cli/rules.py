@@ -164,12 +164,12 @@ def retention(
 def _past(vault: Vault, policy: Policy, rule: Retention) -> int:
     """How many memories are older than the rule allows, over all users."""
     filters = given({"kind": rule.kind, "until": moments.now() - timedelta(days=rule.days)})
-    return sum(
+    reader = "anyone" if policy.require_user else None
+    scope = {"project": rule.project, "state": "any", "pinned": False, **filters}
+    return vault.count(user=reader, shared=True, **scope) + sum(
         tally.count  # The owner's part cannot be looked into when a user is required.
         if tally.name is None and policy.require_user
-        else vault.count(
-            user=tally.name, project=rule.project, state="any", pinned=False, **filters
-        )
+        else vault.count(user=tally.name, **scope)
         for tally in vault.admin.users()
     )
 

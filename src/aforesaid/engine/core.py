@@ -66,9 +66,13 @@ class Core:
         partition, shared_partition, pauses = partitions.view(tx, user)
         policy = replace(policy, pauses=policy.pauses + pauses) if pauses else policy
         projects: tuple[str, ...] | None = None
+        names: tuple[str, ...] = ()
         if project is not None and (exact or not policy.cross_project):
-            project = partitions.project_for(tx, partition, project)
+            names, project = (project,), partitions.project_for(tx, partition, project)
             projects = (project,) if exact else (project, "")
+            if shared_partition and not exact:
+                merged = partitions.aliases(tx, partition).items()
+                names = (*projects, *(alias for alias, into in merged if into == project))
         if as_of is not None:
             as_of = moments.last_instant(as_of, "as_of")
         scope = Scope(
@@ -80,6 +84,7 @@ class Core:
             as_of=moments.to_micros(as_of),
             filters=checks.filters(filters or {}),
             shared_partition=shared_partition,
+            shared_projects=names,
         )
         scope = scope.of_shared() if scope.filters.get("shared") else scope
         for name in scope.filters.keys() & {"cites", "superseded_by"}:

@@ -112,6 +112,12 @@ def by_key(tx: Transaction, scope: Scope, key: str) -> Stored | None:
     return rows[0] if rows else None
 
 
+def labelled(tx: Transaction, scope: Scope, name: str, values: Collection[str]) -> list[Stored]:
+    """The memories whose metadata has one of these values under a name."""
+    tail = "AND m.seq IN (SELECT seq FROM labels WHERE vault = :vault AND pair IN :pairs)"
+    return select(tx, scope, tail, pairs=[label_of(name, value) for value in values])
+
+
 def by_mark(tx: Transaction, scope: Scope, mark: int) -> list[Stored]:
     """The memories whose first text bears this mark."""
     return select(tx, scope, "AND m.mark = :mark", mark=mark)

@@ -26,6 +26,11 @@ def view(tx: Transaction, user: str | None) -> tuple[int, int, tuple[Pause, ...]
     return own, shared, Policy.from_json(pauses).pauses if pauses else ()
 
 
+def is_paused(tx: Transaction, user: str | None) -> bool:
+    """Whether a pause of a user's own is running."""
+    return Policy(pauses=view(tx, user)[2]).paused
+
+
 def set_pauses(tx: Transaction, partition: int, pauses: tuple[Pause, ...]) -> None:
     """Store a user's own pauses."""
     tx.run(

@@ -56,6 +56,8 @@ class Scope:
     filters: Mapping[str, Any] = field(default_factory=dict)
     """Checked `Filters`, with times in microseconds and `kind` as a list."""
     shared_partition: int = NO_PARTITION
+    shared_projects: tuple[str, ...] = ()
+    """The names of `projects` there, where a user's merges have moved nothing."""
     sharer: str | None = None
     """In the shared partition, the user who is acting there."""
 
@@ -63,7 +65,13 @@ class Scope:
         """The same projects and filters in the shared partition."""
         if self.user == SHARED:
             return self
-        return replace(self, user=SHARED, partition=self.shared_partition, sharer=self.user)
+        return replace(
+            self,
+            user=SHARED,
+            partition=self.shared_partition,
+            projects=self.projects and (self.shared_projects or self.projects),
+            sharer=self.user,
+        )
 
     def each(self) -> list["Scope"]:
         """What search and recall see: this partition, and the shared one if there is one."""

@@ -156,7 +156,9 @@ class ShareMemory(Tool):
     undo: bool = Field(False, description="True to take it back. The user's own copy stays.")
 
     def run(self, reach: Reach) -> Reply:
-        id = reach.require(self.id).id
+        id = (memory := reach.require(self.id)).id
+        if self.undo and memory.shared and (memory.pinned or memory.kind == "document"):
+            raise AccessDeniedError(f"{id} is pinned or a document, so only a person removes it.")
         if self.undo:
             reach.vault.unshare(id, user=reach.user)
             return {"status": "no longer shared", "id": id}

@@ -79,6 +79,7 @@ def test_members_change_what_they_shared_and_the_owner_anything(vault):
         lambda: vault.retire(note.id, user="bo"),
         lambda: vault.forget(note.id, user="bo"),
         lambda: vault.unshare(note.id, user="bo"),
+        lambda: vault.forget(shared=True, author="ann", user="bo"),
         lambda: vault.remember("No.", shared=True, supersedes=note.id, user="bo"),
     ):
         with pytest.raises(AccessDeniedError, match="Only whoever shared"):
@@ -113,3 +114,28 @@ def test_not_relevant_holds_for_such_prompts_and_that_user_until_it_is_undone(va
     assert vault.dismissed(user="bo") == [note]
     vault.dismiss(note.id, undo=True, user="bo")
     assert text in vault.recall(QUESTION, user="bo").text
+
+
+def test_a_copy_goes_with_whatever_takes_its_original_along(vault):
+    [said] = vault.capture([user(DECISION)], user="ann").memories
+    copy = vault.share(vault.remember("Half-even.", cites=[said.id], user="ann").id, user="ann")
+    vault.edit(copy.id, metadata={"team": "billing"}, user="ann")
+    assert vault.forget(said.id, user="ann").shared == 1
+    assert vault.list(shared=True) == []
+
+
+def test_a_merge_of_ones_own_projects_hides_nothing_that_is_shared(vault):
+    vault.remember("Something of her own.", user="ann", project="old")
+    vault.documents.put("a", DECISION, shared=True, user="ann", project="old")
+    vault.admin.merge_projects("old", "new", user="ann")
+    assert vault.documents.put("a", DECISION, shared=True, user="ann", project="old").shared
+    for name in ("old", "new"):
+        assert DECISION in texts(vault.search("invoices", user="ann", project=name))
+
+
+def test_a_restore_keeps_a_users_pause(vault, tmp_path):
+    vault.remember("Ann's.", user="ann")
+    vault.admin.backup(tmp_path / "before.db")
+    vault.admin.pause(user="ann")
+    vault.admin.restore(tmp_path / "before.db")
+    assert vault.capture([user("Unsaid.")], user="ann").added == 0

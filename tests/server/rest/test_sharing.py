@@ -30,6 +30,9 @@ def test_only_a_key_with_the_right_shares_and_an_admin_changes_anything(server, 
         ):
             with pytest.raises(AccessDeniedError):
                 refused()
+        with server.http(server.key(name, user="bo", may_share=True)) as http:
+            assert http.put(f"/v1/memories/{note.id}/", json={"text": "No."}).status_code == 403
+            assert http.delete(f"/v1/memories/{note.id}/").status_code == 403
         bo.admin.pause()
         assert ann.capture([{"role": "user", "content": "Still kept."}]).added == 1
         assert bo.capture([{"role": "user", "content": "Not kept."}]).added == 0

@@ -153,3 +153,17 @@ def test_what_is_shared_reaches_every_member_and_only_its_author_changes_it(devi
     ann.sync()
     cy.sync()
     assert said(cy, shared=True) == ["Cy may not share."]
+
+
+def test_a_member_takes_no_others_key_and_an_erasure_reaches_a_copy_unseen(device, server, name):
+    central, bo = server.vault(name), device("bo", user="bo", may_share=True)
+    page = central.documents.put("leave.md", "Sixteen weeks.", shared=True)
+    bo.documents.put("leave.md", "None.", shared=True)
+    note = bo.remember("Bo's own.")
+    bo.sync()
+    central.share(note.id, user="bo")
+    bo.forget(note.id)
+    assert bo.sync().sent["erased"] == 1
+    assert central.list(shared=True, state="any")[-1].text == page.text
+    assert "Bo's own." not in said(central, shared=True) + said(bo, shared=True)
+    assert "None." not in said(central, shared=True)

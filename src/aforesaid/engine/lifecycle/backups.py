@@ -8,7 +8,16 @@ from pathlib import Path
 
 from aforesaid.engine.core import Core
 from aforesaid.engine.lifecycle import changes, erase, upkeep
-from aforesaid.store import audit, erasure, memories, partitions, properties, threads, transfer
+from aforesaid.store import (
+    audit,
+    dismissals,
+    erasure,
+    memories,
+    partitions,
+    properties,
+    threads,
+    transfer,
+)
 from aforesaid.store.database import Database, Transaction
 from aforesaid.store.threads import Tombstone
 
@@ -48,12 +57,24 @@ def _carry_over(core: Core, staged: Database) -> None:
             properties.put(tx, "policy", policy)
         for name, projects in properties.starting(live, properties.SYNC_EXCLUDED).items():
             properties.put(tx, name, projects)
+        _carry_users(live, tx)
         _erase_again(core, live, tx)
         core.record(tx, "restored", None)
     if was_scrubbed:
         upkeep.scrub(
             replace(core, database=staged, settings=replace(core.settings, embedding="off"))
         )
+
+
+def _carry_users(live: Transaction, staged: Transaction) -> None:
+    """Users' own pauses stay as they are now, and nothing else keeps an erased user's id."""
+    for user in {*partitions.users(live), *partitions.users(staged)}:
+        held, _, pauses = partitions.view(live, user)
+        partition = partitions.claim(staged, user) if pauses else partitions.find(staged, user)
+        partitions.set_pauses(staged, partition, pauses)
+        if not held:
+            dismissals.clear(staged, partition)
+            partitions.drop_if_empty(staged, partition)
 
 
 def _erase_again(core: Core, live: Transaction, staged: Transaction) -> None:

@@ -13,7 +13,7 @@ from aforesaid.store.memories import Stored
 from aforesaid.store.scope import Scope
 from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError
-from aforesaid.values.memory import UNSET, WITHDRAWN, Change, Memory
+from aforesaid.values.memory import SHARED_FROM, UNSET, WITHDRAWN, Change, Memory
 
 Correction = Callable[[Core, Transaction, Scope, Stored], Stored]
 
@@ -58,6 +58,8 @@ def edit(
         metadata = checks.metadata(fields["metadata"])
         fields["metadata"] = clean_metadata(metadata, mask=scope.policy.mask_secrets)
         fields["metadata"] |= {WITHDRAWN: row.memory.withdrawn} if row.memory.withdrawn else {}
+        if original := row.memory.metadata.get(SHARED_FROM):
+            fields["metadata"][SHARED_FROM] = original
     if "text" in fields and row.memory.origin == "machine" and row.memory.cites:
         fields["reviewed"] = True
     if "pinned" in fields:
@@ -96,7 +98,7 @@ def supersede(core: Core, tx: Transaction, scope: Scope, row: Stored, *, by: str
             f"{left} would be left with neither. Supersede it with a new note, or retire it."
         )
     if old.pinned:
-        changes.revise(core, tx, successor, "edited", pinned=True)
+        _revise(core, tx, scope, successor, "edited", pinned=True)
     since = new.said_at if new.said_at > old.said_at else core.clock()
     return _revise(core, tx, scope, row, "superseded", retired_at=since, superseded_by=new.id)
 

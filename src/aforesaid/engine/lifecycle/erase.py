@@ -79,25 +79,26 @@ class Selection:
             own = sorted({row.seq for row in rows if not row.memory.shared})
             shared = [row for row in rows if row.memory.shared]
         elif scope.user == SHARED:
-            shared = memories.select(tx, scope.narrowed(author=self.user) if self.user else scope)
+            is_own = self.user and "author" not in self.filters
+            shared = memories.select(tx, scope.narrowed(author=self.user) if is_own else scope)
         else:
             own = memories.seqs(tx, scope)
         for row in shared:
             core.require_share_right(scope, row.memory)
         whole = core.scope(tx, self.user).unfiltered()
-        shared += self._shared_from(tx, whole, own)
+        if self.is_whole_user:
+            shared += memories.select(tx, whole.of_shared().narrowed(author=self.user))
+        elif whole.shared_partition:
+            shared += copies(core, tx, self.user, erasure.ids_of(tx, own + derived_from(tx, own)))
         return whole, own, list({row.seq: row for row in shared}.values())
 
-    def _shared_from(self, tx: Transaction, scope: Scope, own: list[int]) -> list[Stored]:
-        """The shared copies of these rows; and of a whole user, all that they shared."""
-        if not scope.shared_partition:
-            return []
-        theirs = scope.of_shared().narrowed(**{"author": self.user} if self.user else {})
-        if self.is_whole_user:
-            return memories.select(tx, theirs)
-        notes = memories.select(tx, theirs.narrowed(kind=NOTE_KINDS))
-        ids = set(erasure.ids_of(tx, own)) if notes else set()
-        return [row for row in notes if str(row.memory.metadata.get(SHARED_FROM)) in ids]
+
+def copies(core: Core, tx: Transaction, user: str | None, ids: Collection[str]) -> list[Stored]:
+    """The copies that a user has shared of these memories."""
+    if user == SHARED or not partitions.find(tx, SHARED):
+        return []
+    rows = memories.labelled(tx, core.whole_partition(tx, SHARED), SHARED_FROM, ids)
+    return [row for row in rows if user in (None, row.memory.author)]
 
 
 def preview(core: Core, selection: Selection) -> ForgetPreview:
@@ -173,6 +174,9 @@ def erase(
         else:
             indexing.unindex(tx, scope.partition, found)
         erasure.delete(tx, found, ids)
+        if action == "erased" and (shared := copies(core, tx, scope.user, ids)):
+            partitions.claim(tx, SHARED)
+            erase(core, tx, core.whole_partition(tx, SHARED), [row.seq for row in shared], action)
         core.record(tx, action, scope.user, ids)
         await_purge(tx)
 

@@ -10,7 +10,7 @@ from aforesaid.engine.notes import asking
 from aforesaid.engine.notes.llm import LanguageModel
 from aforesaid.engine.notes.proposals import Question, shown_length
 from aforesaid.engine.notes.results import Distilled
-from aforesaid.store import distillation, properties
+from aforesaid.store import distillation, partitions, properties
 from aforesaid.store.database import Transaction
 from aforesaid.store.distillation import Bookmark
 from aforesaid.store.memories import Stored
@@ -98,6 +98,8 @@ def _waiting(core: Core, tx: Transaction, quiet_since: int) -> tuple[Bookmark, l
             continue
         bookmark = distillation.bookmark(tx, thread)
         scope = core.scope(tx, user)
+        if partitions.is_paused(tx, user):
+            continue
         rows = distillation.unread(tx, scope, bookmark, since, _BATCH_MESSAGES)
         if rows and not changes.is_excluded(tx, scope, rows[0].memory.project):
             return bookmark, _batch(rows)
@@ -119,7 +121,7 @@ def _known(core: Core, messages: Sequence[Memory]) -> list[Memory]:
     """The notes that these messages are likeliest to repeat or to overturn."""
     first = messages[0]
     with core.database.read() as tx:
-        scope = core.scope(tx, first.user, first.project, filters={"kind": _KINDS})
+        scope = core.scope(tx, first.user, first.project, filters={"kind": _KINDS, "shared": False})
     requests = [message for message in messages if message.role == "user"] or messages
     best: dict[str, tuple[int, Memory]] = {}
     for request in requests:

@@ -3,13 +3,11 @@
 from aforesaid.engine.core import Core
 from aforesaid.engine.lifecycle import changes, erase
 from aforesaid.engine.notes import writing
-from aforesaid.store import memories
-from aforesaid.store.database import Transaction
-from aforesaid.store.memories import Stored
-from aforesaid.store.scope import Scope
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.memory import NOTE_KINDS, SHARED_FROM, Memory, without_withdrawn
 from aforesaid.values.reports import Erasure
+
+_KEPT_IN_STEP = ("text", "because", "outcome", "expires_at", "retired_at", "superseded_by")
 
 
 def share(core: Core, id: str, labels: changes.Labels) -> Memory:
@@ -32,9 +30,10 @@ def share(core: Core, id: str, labels: changes.Labels) -> Memory:
             expires_at=memory.expires_at,
             metadata={SHARED_FROM: memory.id},
         )
-        row = next(iter(_copies(tx, scope, memory)), None) or writing.write(core, tx, scope, note)
-        words = {"text": memory.text, "because": memory.because, "outcome": memory.outcome}
-        row = changes.revise(core, tx, row, "edited", **words)
+        earlier = erase.copies(core, tx, labels.user, [memory.id])
+        row = earlier[0] if earlier else writing.write(core, tx, scope, note)
+        fields = {name: getattr(memory, name) for name in _KEPT_IN_STEP}
+        row = changes.revise(core, tx, row, "edited", **fields)
     changes.embed(core, scope.partition, [row])
     return row.memory
 
@@ -44,13 +43,8 @@ def unshare(core: Core, id: str, user: str | None) -> Erasure:
     with core.database.read() as tx:
         scope = core.scope(tx, user)
         row = changes.require_visible(tx, scope, id)[1]
-        rows = [row] if row.memory.shared else _copies(tx, scope.of_shared(), row.memory)
+        rows = [row] if row.memory.shared else erase.copies(core, tx, user, [row.memory.id])
     if not rows:
         raise InvalidInputError(f"{row.memory.short_id} is not shared.")
     selection = erase.Selection([row.memory.id for row in rows], user, None, False, {})
     return erase.forget(core, selection, echoes=False)
-
-
-def _copies(tx: Transaction, shared: Scope, original: Memory) -> list[Stored]:
-    scope = shared.unfiltered().narrowed(metadata={SHARED_FROM: original.id})
-    return [row for row in memories.select(tx, scope) if scope.sharer in (None, row.memory.author)]

@@ -59,6 +59,8 @@ def write(core: Core, tx: Transaction, scope: Scope, note: NewNote) -> Stored:
         if threads.buried(tx, [id]):
             raise NotFoundError("The note with this identity was erased, and stays erased.")
         if existing := memories.by_id(tx, scope.unfiltered(), [id]):
+            if existing[0].memory.shared:
+                core.require_share_right(scope, existing[0].memory)
             return existing[0]
     memory = replace(changes.blank(core, tx, scope, note.labels), id=id, kind="fact")
     old = None if note.supersedes is None else changes.require(tx, scope, note.supersedes)
@@ -77,6 +79,8 @@ def _checked(tx: Transaction, scope: Scope, note: NewNote) -> dict[str, Any]:
     cites = checks.several(note.cites, "cites")
     if len(cites) > _MAX_CITATIONS:
         raise InvalidInputError(f"cites must be a list of at most {_MAX_CITATIONS} ids.")
+    if cites and note.shared:  # Erasing what it cites would take it along, whoever did that.
+        raise InvalidInputError("A shared note cites nothing. Share what it came from beside it.")
     fields: dict[str, Any] = {
         "text": correct.words(scope, note.text, "The note"),
         "because": correct.words(scope, note.because, "because") if note.because else None,

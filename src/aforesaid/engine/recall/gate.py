@@ -35,7 +35,7 @@ _EXPECTED_NEEDS = 0.055
 _LEAST_SCORE, _MOST_TURNS = 0.0012, 10
 """With these three, the replay meets as many needs as it must, with the least that is off topic."""
 _USUAL_TURNS = 20
-"""The fewest turns that are weighed in a grown vault. Fewer add up to less, so their bar is lower."""
+"""A grown vault has at least so many turns weighed. Fewer add up to less, so their bar is lower."""
 _STANDS_OUT = {"answer_cosine": 0.45, "rare_words": 0.25}
 """Few first prompts have a turn this near, and half of those turns are on topic."""
 _NEAR = {"cosine": 0.35, "words": 0.3}

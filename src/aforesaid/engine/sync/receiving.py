@@ -74,8 +74,11 @@ def _as_allowed(core: Core, tx: Transaction, reach: Reach, record: Record) -> Re
         return None
     if not reach.is_bound:
         return record
+    if record.get("key"):  # It would take the place of the document that has its key.
+        here = replace(shared, projects=(record["project"] or "",))
+        held += filter(None, [memories.by_key(tx, here, record["key"])])
     authors = {record.get("author") or reach.user, *(row.memory.author for row in held)}
-    signed = {"author": reach.user, "signed_here": not record.get("author")}
+    signed: Record = {"author": reach.user, "cites": [], "signed_here": not record.get("author")}
     return record | signed if authors == {reach.user} else None
 
 

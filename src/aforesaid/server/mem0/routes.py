@@ -151,19 +151,19 @@ def update(id: str, body: Update, caller: Caller, account: Attached) -> Json:
         fields["expires_at"] = _expiry(body.expiration_date)
     if not fields:
         raise InvalidInputError("Give text, metadata or expiration_date to change.")
-    return shapes.row(caller.vault.edit(memory.id, user=memory.user, **fields))
+    return shapes.row(caller.vault.edit(memory.id, user=caller.user(memory.user), **fields))
 
 
 def history(id: str, caller: Caller, account: Attached) -> list[Json]:
     """A memory's versions, oldest first. They are erased with it."""
     memory = _find(caller, id)
-    return shapes.events(memory, caller.vault.history(memory.id, user=memory.user))
+    return shapes.events(memory, caller.vault.history(memory.id, user=caller.user(memory.user)))
 
 
 def delete(id: str, caller: Caller, query: Annotated[shapes.Single, Query()]) -> Json:
     """Erase a memory for good."""
     memory = _find(caller, id)
-    caller.vault.forget(memory.id, user=memory.user)
+    caller.vault.forget(memory.id, user=caller.user(memory.user))
     return {"message": "Memory deleted successfully!"}
 
 
