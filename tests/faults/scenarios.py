@@ -10,17 +10,18 @@ from aforesaid.server.catalogue import Catalogue
 from tests.support.machine import free_port, wait_until
 from tests.support.postgres import running_postgres
 from tests.support.storm import Storm
+from tests.support.syncing import state
 
 KEYWORDS = aforesaid.Settings(embedding="off")
 
 
 def new_key(folder, location):
     with closing(Catalogue(aforesaid.Settings(home=folder / "home"), str(location))) as catalogue:
-        return catalogue.create_key()[0]
+        return catalogue.create_key(may_share=True)[0]
 
 
 def kill_writers_and_their_server(folder, *, kills, seed):
-    """Eight write to one file and two recall. Returns how many turns were acknowledged."""
+    """Eight write to one file, two recall and one syncs. Returns how many turns were acknowledged."""
     chance, path = random.Random(seed), folder / "vault.db"
     with Storm(folder) as storm:
         file = (path, None)
@@ -29,8 +30,13 @@ def kill_writers_and_their_server(folder, *, kills, seed):
             storm.write(place, pause_s=0.1)
         storm.read(file)
         storm.read(file)
+        storm.sync(file)
         storm.wait_for_progress()
         for number in range(kills):
+            if number % 10 == 3:
+                storm.readers[-1].check_alive()
+                storm.readers[-1].kill()
+                storm.readers[-1].start()
             if number % 20 == 5:
                 storm.writers[-1].wait_for_progress()
                 storm.servers[0].kill()
@@ -40,7 +46,10 @@ def kill_writers_and_their_server(folder, *, kills, seed):
         with aforesaid.open(path, settings=KEYWORDS) as vault:
             acknowledged = storm.verify(vault)
             storm.servers[0].kill()
-            assert vault.admin.reindex() == vault.count()
+            aforesaid.sync(vault, folder / "twin.db")
+            with aforesaid.open(folder / "twin.db", settings=KEYWORDS) as twin:
+                assert state(twin) == state(vault)
+            assert vault.admin.reindex() == vault.count() + vault.count(shared=True)
             assert vault.search("request 0 of write3")
     return acknowledged
 

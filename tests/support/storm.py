@@ -84,6 +84,10 @@ class Storm:
     def read(self, *places, pause_s=0.05):
         self._client(self.readers, "read", places, pause_s)
 
+    def sync(self, place):
+        """Keep `twin.db` in step with a file."""
+        self._client(self.readers, "sync", [place], 0.2)
+
     def _client(self, group, job, places, pause_s):
         name = f"{job}{len(group)}"
         plan = json.dumps([job, str(self.folder / f"{name}.tally"), places, pause_s], default=str)
@@ -126,15 +130,22 @@ class Storm:
 def _write(vault, name, number):
     # Half the writers name their turns; the others rely on alignment to make a retry harmless.
     turn = str(number) if int(name.removeprefix("write")) % 2 else None
-    vault.capture(turn_of(name, number), session=name, turn=turn)
+    steps = [{"edit": f"src/{name}.py"}] if turn else None
+    vault.capture(turn_of(name, number), session=name, turn=turn, steps=steps)
+    if number % 10 == 0:
+        vault.remember(f"Note {number} of {name}.", shared=True, identity=f"{name} {number}")
 
 
 def _read(vault, name, number):
     vault.recall(f"What did request {number} say about the exporter?")
 
 
+def _sync(vault, name, number):
+    aforesaid.sync(vault, Path(os.environ["AFORESAID_HOME"]).with_name("twin.db"))
+
+
 def _main(job, tally, places, pause_s):
-    act, tally = {"write": _write, "read": _read}[job], Path(tally)
+    act, tally = {"write": _write, "read": _read, "sync": _sync}[job], Path(tally)
     vaults = [aforesaid.open(location, key=key) for location, key in places]
     # Only a server may be out of reach. On a file, any error is the end of this process.
     outage = aforesaid.UnavailableError if places[0][1] else ()

@@ -14,6 +14,7 @@ _TURNS = 2
 _TURN_S = 0.1
 """Past this a recall is waiting for a database or a model, so the next need not wait for it."""
 _PATIENCE = 1 / 6  # Of `recall_timeout_s`: half a second, which few notice ahead of a model.
+_LATE = 1 / 8  # Of that: twenty times what those steps take on an idle server.
 _BURST = 8  # So many may always wait, whatever one slow recall has done to the estimate.
 _SMOOTHING = 0.1  # The pace follows the last ten recalls or so.
 
@@ -47,6 +48,18 @@ class Load:
         finally:
             for observe in self.observers:
                 observe(outcome, result.tokens, time.monotonic() - began)
+
+    def sheds_late(self, began: float) -> bool:
+        """Whether to shed a prompt whose few steps ahead of recall were slow, while others recall.
+
+        The processor is then full, and the queue that matters is ahead of this one.
+        """
+        waited_s = time.monotonic() - began
+        with self._changed:
+            is_shed = bool(self._pending.total()) and waited_s > self._patience_s * _LATE
+        for observe in self.observers if is_shed else ():
+            observe("shed", 0, waited_s)
+        return is_shed
 
     def _admit(self, vault: str) -> bool:
         with self._changed:

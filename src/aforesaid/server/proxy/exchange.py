@@ -53,13 +53,15 @@ class Exchange:
             headers["x-session-id"] = self._controls.session
         return headers
 
-    async def prepare(self, recall_timeout_s: float) -> None:
+    async def prepare(self, recall_timeout_s: float, is_shed: Callable[[], bool]) -> None:
         """Find the earlier blocks and, if a human has just spoken, a new one."""
         replay = self._replay
         found = await self._attempt("replay", replay.find, _STORE_TIMEOUT_S, InvalidInputError)
         self._history = found or self._history
         if self._conversation.opens_turn:
             wanted = found and self._controls.recalls
+            if wanted and is_shed():
+                wanted, self._outcome = False, "shed"
             opened = await self._with_new_block(recall_timeout_s) if wanted else None
             self._history = opened or replay.opened(self._history, "")
         elif found:

@@ -90,12 +90,14 @@ class _Proxy:
     async def converse(self, dialect: Dialect, request: Request) -> Response:
         query = controls.stripped_query(request.scope["query_string"].decode("latin-1"))
         access, call = await self._admit(request, dialect.provider, query)
+        began = time.monotonic()  # Not before, as a slow client is no sign of load.
         workers = self._workers.setdefault(access.key.vault, Workers())
         read = await run_in_threadpool(self._read, request, dialect, call.content, access, workers)
         if read is None:
             return Relay(call, {"x-memory-recall": "unreadable"})
         body, exchange = read
-        await exchange.prepare(self._server.config.settings.recall_timeout_s)
+        is_shed = partial(self._server.gate.vaults.load.sheds_late, began)
+        await exchange.prepare(self._server.config.settings.recall_timeout_s, is_shed)
         return MemoryRelay(call, exchange, dialect, body)
 
     async def pass_through(self, request: Request) -> Response:
