@@ -21,7 +21,7 @@ def new_key(folder, location):
 
 
 def kill_writers_and_their_server(folder, *, kills, seed):
-    """Eight write to one file, two recall and one syncs. Returns how many turns were acknowledged."""
+    """Eight write to one file, two recall and one syncs. Returns the turns acknowledged."""
     chance, path = random.Random(seed), folder / "vault.db"
     with Storm(folder) as storm:
         file = (path, None)
