@@ -25,6 +25,8 @@ def main(arguments: list[str]) -> int:
     install()
     if arguments == ["--install-only"]:
         return 0
+    if arguments == ["--quick"]:
+        arguments = ["tests/engine", "tests/api/contract", "-k", "not postgres and not remote"]
     workers = min(os.cpu_count() or 1, 4)
     pytest = [BIN / "python", "-m", "pytest", "-q", "-n", str(workers), "--dist", "loadfile"]
     return subprocess.run([*pytest, *arguments]).returncode
