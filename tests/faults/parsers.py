@@ -71,7 +71,7 @@ def read_events(text: str) -> None:
             hosts.get(name).read(Fields({"hook_event_name": event, "hook": event, **said}))
     payload = parse_payload(text.encode())
     for name in hosts.AGENTS:
-        hosts.get(name).read(payload)
+        hosts.get(name).read(Fields(payload))
 
 
 def read_transcript(text: str) -> None:
