@@ -36,7 +36,7 @@ class Sentence(NamedTuple):
     message: str
     is_rule: bool
     text: str
-    likeness: float
+    meaning: float
 
 
 def examples() -> dict[str, str]:
@@ -81,13 +81,13 @@ def read_histories(embedder: Embedder, path: Path) -> tuple[list[Sentence], int]
                 texts = statements.parts(message["text"]) if message["role"] == "user" else ()
                 labels = name.partition("#")[0], name + message["id"], message["id"] in rules
                 for text, scores in statements.classify(embedder, list(texts)).items():
-                    likeness = scores["rule"] + scores["manner"]
-                    found.append(Sentence(*labels, text, likeness))
+                    meaning = scores["rule"] + scores["manner"]
+                    found.append(Sentence(*labels, text, meaning))
     return found, stated
 
 
 def inputs_of(sentences: list[Sentence]) -> np.ndarray:
-    return np.array([list(statements.features(s.text, s.likeness).values()) for s in sentences])
+    return np.array([list(statements.features(s.text, s.meaning).values()) for s in sentences])
 
 
 def fit_rules(sentences: list[Sentence]) -> np.ndarray:

@@ -107,7 +107,7 @@ FACTS = {
     "I have Crohn's disease.": "health",
     "Remember that I'm allergic to peanuts.": "health",
     "I have a greyhound named Juno.": "life",
-    "I really dislike mushrooms.": "taste",
+    "I really dislike mushrooms.": "likes",
 }
 
 
@@ -175,7 +175,7 @@ def test_each_fact_of_a_sentence_is_a_line_without_the_request_beside_it():
         ("Always answer in German.", "From now on, reply in French.", "manner", True),
         ("I'm vegetarian.", "I'm no longer vegetarian.", "health", True),
         ("I work at Bosch.", "I work at Siemens now.", "job", True),
-        ("My favourite colour is red.", "My favourite colour is green.", "taste", True),
+        ("My favourite colour is red.", "My favourite colour is green.", "likes", True),
         ("We use pytest.", "We've switched to pnpm.", "rule", False),
         ("We use npm for the docs.", "We use pnpm for the app.", "rule", False),
         ("Never push to main.", "Never push to staging.", "rule", False),

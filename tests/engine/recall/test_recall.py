@@ -139,9 +139,9 @@ def test_a_long_paste_is_recalled_on_its_question(any_vault):
 
 
 def test_an_implied_preference_gets_through(vault):
-    taste = "I avoid anything that involves jumping, because of my knees."
-    say(vault, taste, *GARDEN)
-    assert texts(vault.recall("Can you suggest an exercise class for me?").hits)[0] == taste
+    preference = "I avoid anything that involves jumping, because of my knees."
+    say(vault, preference, *GARDEN)
+    assert texts(vault.recall("Can you suggest an exercise class for me?").hits)[0] == preference
 
 
 @pytest.mark.parametrize(
@@ -212,12 +212,12 @@ def test_a_vault_that_repeats_a_few_subjects_still_answers_about_them(any_vault)
     assert any_vault.recall("Why did the Roman Empire split?").text == ""
 
 
-def test_a_taste_is_found_behind_hundreds_of_nearer_messages(vault):
-    taste = "I never eat shellfish."
-    say(vault, taste)
+def test_a_preference_is_found_behind_hundreds_of_nearer_messages(vault):
+    preference = "I never eat shellfish."
+    say(vault, preference)
     trips = [user(f"Day {n} in Lisbon: the restaurant by the river was full.") for n in range(300)]
     vault.capture(trips, session="trips")
-    assert taste in vault.recall("Can you recommend a restaurant in Lisbon?").text
+    assert preference in vault.recall("Can you recommend a restaurant in Lisbon?").text
 
 
 def test_echoes_never_outrank_their_origin(any_vault):

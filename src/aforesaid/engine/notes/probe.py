@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from aforesaid.embed import Embedder, catalogue
 
-CLASSES = ("rule", "manner", "name", "home", "job", "health", "life", "taste", "asks")
+CLASSES = ("rule", "manner", "name", "home", "job", "health", "life", "likes", "asks")
 WEIGHTS_FILE = Path(__file__).with_suffix(".npy")
 
 Scores: TypeAlias = Mapping[str, float]

@@ -28,7 +28,7 @@ _SHARES = {
     "home": 1,
     "job": 1,
     "life": 2,
-    "taste": 1,
+    "likes": 1,
 }
 """Each topic gets a line, in this order, and then further lines in these proportions."""
 _IN_A_LINE = 0.7  # The share of a rule's words that a line of instructions must have to say it.

@@ -34,7 +34,7 @@ class Statement:
     @property
     def kind(self) -> NoteKind:
         """The kind of note that it makes."""
-        return "preference" if self.topic in ("rule", "manner", "taste") else "fact"
+        return "preference" if self.topic in ("rule", "manner", "likes") else "fact"
 
 
 def _pattern(source: str) -> re.Pattern[str]:
@@ -101,7 +101,7 @@ _PLAIN_FACTS = {
     "life": r"i(?:'m| am) \d\d years old|my (?:birthday|pronouns|time ?zone) (?:is|are) "
     r"|i(?: have|'ve got) (?:an?|one|two|three|four|\d) (?:(?:kid|son|daughter|dog|cat)s?\b|child"
     r"|(?:\w+ ){1,3}(?:named|called) (?-i:[A-Z][a-z]+)[.!]?$)",
-    "taste": r"i (?:(?:really|strongly|much|generally|usually) )?prefer |my preference is ",
+    "likes": r"i (?:(?:really|strongly|much|generally|usually) )?prefer |my preference is ",
 }
 _FACT_PATTERNS = {topic: _pattern(source) for topic, source in _PLAIN_FACTS.items()}
 _MOVED = _pattern(r"(?:i|we)(?:'ve| have)? (?:\w+ )?moved (?:back |from [\w ,]+ )?to (?-i:[A-Z])")
@@ -118,16 +118,16 @@ _LASTING_FORMS = {
         "home",
     ): r"(?:i|we)(?:'m|'ve| am| have)? (?!used)(?:\w+ ){0,2}(?:live|living|reside|based|located"
     r"|settled|moved|relocated)(?: \w+){0,3} (?:in|to|near|outside) |my home is ",
-    ("job", "life", "health", "taste"): rf"{_I_AM}(?:an?|the) {_NOT_AN_OCCUPATION}"
+    ("job", "life", "health", "likes"): rf"{_I_AM}(?:an?|the) {_NOT_AN_OCCUPATION}"
     rf"|{_I}(?:work|teach|run|own|study|lead|manage|speak|play|drive|follow|keep|take|eat|use|live"
     r"|suffer|learn|wear|grew up|was (?:born|diagnosed)|got (?:married|promoted)|(?:quit|left) my"
     r"|(?:started|got) (?:a new|working)|have (?:got )?(?!been|to\b|\w+e[dn]\b|never|had|no idea))"
     r"\b|i've got (?!to)|i(?:'ve| have) been .*\b(?:years|since)\b"
     r"|my (?:job|birthday|native|editor|diet|\w* ?allerg"
     r"|(?:wife|husband|partner|son|daughter|dog|cat)(?:'s name| is (?:called|named)))",
-    ("taste",): rf"{_I}(?:love|like|enjoy|hate|dislike|prefer)\b|my favou?rite "
+    ("likes",): rf"{_I}(?:love|like|enjoy|hate|dislike|prefer)\b|my favou?rite "
     rf"|{_I_AM}(?:into|a (?:\w+ )?fan|afraid of) ",
-    ("taste", "health"): rf"{_I}(?:avoid|refuse)\b|\w+ gives? me "
+    ("likes", "health"): rf"{_I}(?:avoid|refuse)\b|\w+ gives? me "
     rf"|{_I}(?:(?:do|will|can) ?not|don'?t|won't|can'?t) (?:\w+ly )?(?:like|enjoy|stand|eat"
     r"|drink|have(?! a (?:\w+ )?(?:pref|fav)| any)"
     rf"|consume|tolerate|wear|drive)\b",
@@ -194,7 +194,7 @@ _CUES = {
     "should": r"\b(?:should|must|needs? to|ha(?:ve|s) to|make sure|ensure)\b",
     "want": r"\b(?:i|we)(?:'d)? (?:\w+ )?(?:want|like)\b",
     "every": r"\b(?:all|every|any|anything|everything|each|only)\b",
-    "stress": r"(?-i:\b(?:NEVER|ALWAYS|NOT|ONLY|MUST|IMPORTANT)\b)",
+    "capitals": r"(?-i:\b(?:NEVER|ALWAYS|NOT|ONLY|MUST|IMPORTANT)\b)",
     "question": r"\?",
     "hedge": r"\b(?:might|could|would|wonder\w*|potentially|probably|if|consider"
     r"|now|first|still)\b",
@@ -209,16 +209,18 @@ _CUE_PATTERNS = {name: _pattern(source) for name, source in _CUES.items()}
 # A logistic regression, printed by `benchmarks/profile_fit.py`. The scores are log odds.
 _WEIGHTS = {
     "always": 2.1, "habit": 1.6, "remember": 2.2, "write down": 2.9, "don't": 2.1, "dislike": 1.5,
-    "we use": 2.0, "should": 0.8, "want": 1.1, "every": 0.7, "stress": 0.3, "question": -1.3,
+    "we use": 2.0, "should": 0.8, "want": 1.1, "every": 0.7, "capitals": 0.3, "question": -1.3,
     "hedge": -0.5, "curt": 1.4, "code": -1.3, "meaning": 2.3, "length": -0.3, "bias": -4.6,
 }  # fmt: skip
 # Held out by repository, over 70% are rules from the first score on, and 45% from the second.
 _APPLY, _SUGGEST = 0.2, -1.5
-_FACTS = ("name", "home", "job", "health", "life", "taste")
+_FACTS = ("name", "home", "job", "health", "life", "likes")
 # A fact needs a likely sum over its topics and some score for one, or a clear score for one. Below
 # these, passing states and events outnumber lasting facts in public chats.
 _LIKELY, _LIKELY_TOPIC, _CLEAR_TOPIC = 0.55, 0.2, 0.42
-_MOST_LIKENESS = 0.8  # The model seldom scores a rule higher, so what fails even then is not read.
+_MOST_SIMILARITY = (
+    0.8  # The model seldom scores a rule higher, so what fails even then is not read.
+)
 _CURT_CHARACTERS = 100
 
 
@@ -239,7 +241,7 @@ def candidates(text: str, *, refuses: bool = False) -> list[str]:
         for part in parts(text)
         if outright(part)
         or _is_about_oneself(part)
-        or _rule_score(part, _MOST_LIKENESS, refuses) >= _SUGGEST
+        or _rule_score(part, _MOST_SIMILARITY, refuses) >= _SUGGEST
     )
     return list(islice(found, MOST_CANDIDATES))
 
@@ -266,10 +268,10 @@ def judge(
     least = _LIKELY_TOPIC if sum(scores[one] for one in _FACTS) >= _LIKELY else _CLEAR_TOPIC
     if topics := [one for one in _topics(text) if scores[one] >= least]:
         return Statement(text=text, topic=max(topics, key=scores.__getitem__))
-    likeness = scores["rule"] + scores["manner"]
-    score = _rule_score(text, likeness, refuses)
+    meaning = scores["rule"] + scores["manner"]
+    score = _rule_score(text, meaning, refuses)
     # Outside a project, an order is mostly for the one answer, or is advice to a friend.
-    is_curt = len(text) <= _CURT_CHARACTERS and likeness >= _LIKELY and score >= _APPLY
+    is_curt = len(text) <= _CURT_CHARACTERS and meaning >= _LIKELY and score >= _APPLY
     if score < _SUGGEST or not (in_project or is_curt):
         return None
     if order := _CUE_PATTERNS["write down"].search(text):
@@ -301,14 +303,14 @@ def _plain_topic(text: str) -> str | None:
     return next((topic for topic, form in _FACT_PATTERNS.items() if form.match(claim)), None)
 
 
-def features(text: str, likeness: float) -> dict[str, float]:
-    """What a rule is scored by. `likeness` is the classifier's score for rules."""
+def features(text: str, meaning: float) -> dict[str, float]:
+    """What a rule is scored by. `meaning` is the classifier's score for rules."""
     cues = {name: float(bool(cue.search(text))) for name, cue in _CUE_PATTERNS.items()}
-    return cues | {"meaning": likeness, "length": len(text) / 100, "bias": 1.0}
+    return cues | {"meaning": meaning, "length": len(text) / 100, "bias": 1.0}
 
 
-def _rule_score(text: str, likeness: float, refuses: bool) -> float:
-    found = features(text, likeness) | ({"don't": 1.0} if refuses else {})
+def _rule_score(text: str, meaning: float, refuses: bool) -> float:
+    found = features(text, meaning) | ({"don't": 1.0} if refuses else {})
     return sum(_WEIGHTS[name] * value for name, value in found.items())
 
 
@@ -360,7 +362,7 @@ def outright(text: str, *, in_project: bool = True) -> Statement | None:
     if not _is_statement(claim):
         return None
     if topic := _plain_topic(text):
-        is_rule = topic == "taste" and _ABOUT_THE_PROJECT.search(text)
+        is_rule = topic == "likes" and _ABOUT_THE_PROJECT.search(text)
         return _rule(text) if is_rule else Statement(text=text, topic=topic)
     if _PLAIN_RULE.match(claim) or (in_project and _PROHIBITION.match(claim)):
         return _rule(text)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from aforesaid.engine.index import analyser
 
-LIKENESS = 0.8
+SIMILARITY = 0.8
 """The share of its words that a line must have in common with another. At 0.7, "cannot find
 module" passed for every such error."""
 
@@ -61,7 +61,7 @@ class Cause(NamedTuple):
     def is_like(self, other: "Cause") -> bool:
         """Whether they say the same, but for a word or two that a tool puts in front."""
         less, more = sorted((self.terms, other.terms), key=len)
-        return less <= more and len(less) >= LIKENESS * len(more)
+        return less <= more and len(less) >= SIMILARITY * len(more)
 
 
 def causes(error: str) -> list[Cause]:

@@ -60,7 +60,7 @@ def earlier_fix(tx: Transaction, scope: Scope, failure: Step) -> list[Hit]:
     fixes: list[_Fix] = []
     for cause in errors.causes(failure.error or "")[:_CAUSES]:
         keys = set(map(analyser.code, cause.terms))
-        least = math.ceil(errors.LIKENESS * len(keys))
+        least = math.ceil(errors.SIMILARITY * len(keys))
         for found in traces.with_keys(tx, scope, keys, least=least, limit=_CASES):
             if any(_has(step, cause) for step in found.trace.steps):
                 fixes += filter(None, [_fix(turns.starting_at(tx, scope, found)[:2], cause)])
