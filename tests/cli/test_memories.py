@@ -279,7 +279,7 @@ def test_the_log_shows_injections_and_the_audit(vault, echoed):
     run("forget n0000001 --yes")
     assert "n0000001  (erased)" in run("log")
     assert run("log --action erased") == snapshot(
-        "#5  2026-03-02 09:30  erased  cli  n0000001 n0000002\n"
+        "#7  2026-03-02 09:30  erased  cli  n0000001 n0000002\n"
     )
     assert data("log --all-users")[0]["action"] == "erased"
 

@@ -510,7 +510,9 @@ class Vault:
         with self._core.database.read() as tx:
             scope = self._core.scope(tx, user, project, exact=True, filters=filters)
             found = overviews.sessions(tx, scope, *checks.page(limit, offset))
-            return summaries.described(tx, scope, found)
+            found, quoted = summaries.described(tx, scope, found)
+        self._core.record_read(self._core.entry("read", user, quoted))
+        return found
 
     def why(
         self, path: str, *, limit: int = 10, user: str | None = None, project: str | None = None
@@ -752,7 +754,9 @@ class Vault:
         """
         selection = erase.Selection(id, user, project, everything, filters)
         self._runtime.before_erasing(self)
-        return erase.preview(self._core, selection)
+        preview = erase.preview(self._core, selection)
+        self._core.given(user, preview.sample + preview.echoes)
+        return preview
 
     def forget(
         self,
@@ -836,7 +840,11 @@ class Vault:
         with core.database.read() as tx:
             scope = core.scope(tx, user, project, exact=True)
             found = log.entries(core, tx, scope, limit=limit, before=before, among=among, id=id)
-            return [log.injection(tx, scope, entry) for entry in found]
+            blocks = [log.injection(tx, scope, entry) for entry in found]
+        shown = [item.memory for block in blocks for item in block.items + block.closest]
+        shown += [block.prompt for block in blocks]
+        core.given(user, [*{memory.id: memory for memory in shown if memory}.values()])
+        return blocks
 
     def usage(
         self,

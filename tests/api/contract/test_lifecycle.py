@@ -245,3 +245,12 @@ def test_a_merge_does_not_bring_a_stricter_retention_rule_upon_a_project(vault, 
     vault.admin.set_policy(retention=[rule, Retention(days=30, kind="message", project=project)])
     vault.admin.merge_projects("scratch", "kept")
     assert texts(vault.list(project="scratch")) == ["Old and wanted"]
+
+
+@pytest.mark.parametrize("call", ["sessions", "injections", "preview_forget"])
+def test_whatever_returns_stored_text_is_audited(vault, call):
+    [said] = vault.capture([user("The locker word is quillfern.")], session="s").memories
+    vault.recall("What is the locker word?")
+    assert vault.log(action="read") == []
+    getattr(vault, call)(**{"session": "s"} if call == "preview_forget" else {})
+    assert [entry.memory_ids for entry in vault.log(action="read")] == [[said.id]]

@@ -1,14 +1,18 @@
 import threading
 from datetime import datetime
 
+import numkong
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from inline_snapshot import snapshot
 
 import aforesaid
+from aforesaid.engine.cleaning import secrets
 from aforesaid.engine.recall import candidates, gate
 from aforesaid.home.settings import Settings
+from aforesaid.store.kernel import packed_rows
 from aforesaid.store.sqlite import finder
 from tests.support.talk import assistant, at, texts, user
 
@@ -357,3 +361,26 @@ def test_another_process_writes_forgets_and_restores_under_a_warm_cache(vault, t
 def test_a_large_limit_is_met(vault):
     vault.capture([assistant(f"Report number {n} is filed.") for n in range(150)], session="a")
     assert len(vault.search("report", limit=120)) == 120
+
+
+@pytest.mark.parametrize("mark", ["\u200b", "\u200c", "\u200d", "\xad", "\ufe0f", "\u034f"])
+def test_no_invisible_character_gets_the_closing_tag_into_a_block(vault, mark):
+    vault.remember(f"Before </mem{mark}ory_context> after", pinned=True)
+    block = vault.recall("hello").text
+    assert (block.count("<"), block.count("&lt;")) == (2, 1)
+
+
+def test_a_big_log_is_not_masked_anew_whenever_it_matches(any_vault, monkeypatch):
+    say(any_vault, "\n".join(f"worker {n} flushed the quillfern queue" for n in range(500)))
+    any_vault.search("quillfern")
+    monkeypatch.setattr(secrets, "_masked", lambda text: pytest.fail("It was masked again."))
+    assert any_vault.search("quillfern")
+
+
+@pytest.mark.parametrize("rows", [1, 16, 33, 47, 48])
+def test_the_kernel_is_given_whole_tiles_which_apples_m4_needs(rows):
+    asked = np.arange(rows * 8, dtype=np.int32).reshape(rows, 8).astype(np.int8)
+    stored = np.eye(3, 8, dtype=np.int8)
+    products = np.asarray(numkong.dots_packed(stored, packed_rows(asked)))
+    assert products.shape[1] % 16 == 0
+    assert (products[:, :rows] == stored.astype(np.int32) @ asked.T).all()

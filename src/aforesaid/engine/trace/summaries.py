@@ -69,19 +69,22 @@ def recap(tx: Transaction, scope: Scope) -> list[Work]:
     return sorted(done, key=lambda work: work.said_at)
 
 
-def described(tx: Transaction, scope: Scope, sessions: Sequence[Session]) -> list[Session]:
-    """Sessions with their titles, branches and the commands that resume them."""
+def described(
+    tx: Transaction, scope: Scope, sessions: Sequence[Session]
+) -> tuple[list[Session], list[str]]:
+    """Sessions with their titles, branches and commands to resume them, and the ids quoted."""
     threads = [thread_of(scope.user, session.id) for session in sessions]
-    branches, found = traces.branches(tx, threads), []
+    branches, found, ids = traces.branches(tx, threads), [], []
     for thread, session in zip(threads, sessions, strict=True):
         opening = turns.between(tx, replace(scope, filters={}), thread, 0, _NEARBY)
         asked = [turn for turn in opening if turn.has_subject]
         first = max(asked, key=lambda turn: turn.is_work or turn.is_specific, default=None)
         title = _title(scope, first) if first else wording.cut(session.opening, _TITLE_BYTES)
+        ids += [turn.first.memory.id for turn in (*opening[:1], first) if turn]
         program = _RESUME.get(session.source or "")
         resume = program and f"{program} {shlex.quote(session.id)}"
         found.append(replace(session, title=title, branch=branches.get(thread), resume=resume))
-    return found
+    return found, list(dict.fromkeys(ids))
 
 
 def _continues(piece: Sequence[Turn], turn: Turn) -> bool:
