@@ -62,9 +62,19 @@ class Block:
         return True
 
     def discard(self, ids: Collection[str]) -> bool:
-        """Take these memories out again, and say if any was there. Their room stays empty."""
+        """Take these memories out again, and say if any was there. Their room stays empty.
+
+        A request goes with the answer that was added before it, as alone it would be an old order.
+        """
         for entries in self._entries.values():
-            entries[:] = [entry for entry in entries if entry[1].memory.id not in ids]
+            is_gone = [hit.memory.id in ids for _, hit in entries]
+            entries[:] = [
+                entry
+                for entry, gone, after_gone in zip(
+                    entries, is_gone, [False, *is_gone], strict=False
+                )
+                if not (gone or (after_gone and "request" in entry[1].signals))
+            ]
         return not self.ids.isdisjoint(ids)
 
     def render(self) -> str:

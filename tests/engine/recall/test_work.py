@@ -113,3 +113,12 @@ def test_precision_on_the_projects_own_history():
     assert figures["needed"] >= 80
     assert figures["on_topic"] >= 70
     assert figures["junk"] <= 10
+
+
+def test_a_request_is_not_left_alone_when_its_answer_was_given_already(vault):
+    [answer] = [one for one in vault.list() if one.text == FINDING]
+    earlier = f"<memory_context>\n[{answer.short_id}] assistant: It stalled.\n</memory_context>"
+    prompt = "Speed up the export job's projector"
+    assert (
+        "had asked" not in vault.recall(prompt, project="p", visible=[earlier], now=at(3, 5)).text
+    )

@@ -441,11 +441,12 @@ def scrolls_sideways(page):
 
 
 def test_a_rule_is_in_the_profile_and_can_be_removed(page, vault):
-    vault.capture([{"role": "user", "content": "From now on, always use tabs."}], session="s")
+    said = [{"role": "user", "content": "From now on, always use tabs."}]
+    vault.capture(said, session="s", project="shop")
     page.visit("/notes?show=profile")
     expect(page.get_by_text("picked out by rule")).to_be_visible()
     press(page, "Remove")
-    assert vault.profile().hits == []
+    assert vault.profile(project="shop").hits == []
 
 
 def test_a_turns_steps_lead_to_a_files_history_and_it_can_be_shared(page, vault):

@@ -6,11 +6,12 @@ from functools import partial
 
 from starlette.responses import Response
 
+from aforesaid.engine.notes.profile import BUDGET_TOKENS
 from aforesaid.server.web.visit import Page, Visit
 from aforesaid.values import checks
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.filters import Filters
-from aforesaid.values.memory import NOTE_KINDS
+from aforesaid.values.memory import NOTE_KINDS, Memory
 
 _NOTES_A_PAGE = 40
 _ALL_TOKENS = 100_000
@@ -31,17 +32,15 @@ def show(visit: Visit, problem: Exception | None = None) -> Response:
     """One tab of notes, with the size of each."""
     vault, user, project = visit.vault, visit.user, visit.project
     tab = checks.choice(visit.asked("show") or "all", "list of notes", _TABS)
-    profile = partial(vault.profile, user=user, project=project)
-    lines, suggested = (
-        [hit.memory for hit in profile(budget_tokens=_ALL_TOKENS, suggested=kind).hits]
-        for kind in (False, True)
-    )
+    lines = _profile(visit, _ALL_TOKENS) if tab == "profile" else []
+    doubtful = vault.profile(budget_tokens=_ALL_TOKENS, suggested=True, user=user, project=project)
+    suggested = [hit.memory for hit in doubtful.hits]
     counts = {
         name: vault.count(user=user, project=project, **filters)
         for name, filters in _TABS.items()
         if name not in ("retired", "profile")  # No index holds the retired.
     }
-    counts |= {"profile": len(lines), "review": counts["review"] + len(suggested)}
+    counts["review"] += len(suggested)
     page = visit.page(partial(vault.list, user=user, project=project, **_TABS[tab]), _NOTES_A_PAGE)
     if tab == "profile":
         page = Page(lines, 1, has_more=False)
@@ -56,11 +55,20 @@ def show(visit: Visit, problem: Exception | None = None) -> Response:
         unfit=visit.unfit_pins(page.rows),
         expiry=next((entry for entry in expiries if visit.now - entry.at < _NEWS), None),
         counts=counts,
-        opening={hit.memory.id for hit in profile().hits} if tab == "profile" else None,
+        opening={line.id for line in _profile(visit, BUDGET_TOKENS)} if tab == "profile" else None,
         is_writing=visit.can_write and bool(problem or visit.asked("form")),
         kinds=NOTE_KINDS,
         problem=problem,
     )
+
+
+def _profile(visit: Visit, budget_tokens: int) -> list[Memory]:
+    """The lines for the chosen project, or else for each, since rules belong to their project."""
+    profiles = (
+        visit.vault.profile(budget_tokens=budget_tokens, user=visit.user, project=project)
+        for project in ([visit.project] if visit.project else [None, *visit.projects()])
+    )
+    return [*{hit.memory.id: hit.memory for one in profiles for hit in one.hits}.values()]
 
 
 def write(visit: Visit) -> Response:
