@@ -7,6 +7,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from aforesaid.agents.hosts import claude_code
 from aforesaid.agents.hosts.base import OUR_NAME, Host
 from aforesaid.agents.hosts.editing import entries
 from aforesaid.agents.hosts.editing.draft import Draft
@@ -92,6 +93,11 @@ def remove(draft: Draft, host: Host) -> None:
             object_at(installed, "plugins").pop(PLUGIN, None)  # The object must stay, even empty.
         with draft.json(host.folder() / "plugins/known_marketplaces.json") as known:
             known.pop(OUR_NAME, None)
+        with draft.json(claude_code.HOST.state_file()) as state:
+            for usage in ("pluginUsage", "skillUsage"):
+                for name in list(object_at(state, usage)):
+                    if name.startswith((PLUGIN, f"{OUR_NAME}:")):
+                        entries.discard(state, (usage, name))
     elif host.name == "codex":
         with draft.toml(host.folder() / "config.toml") as config:
             entries.discard(config, ("plugins", PLUGIN))

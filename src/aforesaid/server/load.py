@@ -14,7 +14,7 @@ _TURNS = 2
 _TURN_S = 0.1
 """Past this a recall is waiting for a database or a model, so the next need not wait for it."""
 _PATIENCE = 1 / 6  # Of `recall_timeout_s`: half a second, which few notice ahead of a model.
-_LATE = 1 / 8  # Of that: twenty times what those steps take on an idle server.
+_LATE = 1 / 48  # Of the same: 60 ms, many times what reading a request takes on an idle server.
 _BURST = 8  # So many may always wait, whatever one slow recall has done to the estimate.
 _SMOOTHING = 0.1  # The pace follows the last ten recalls or so.
 
@@ -26,6 +26,7 @@ class Load:
         self.observers: list[Callable[[str, int, float], None]] = []
         """Told of each recall's outcome, tokens and seconds."""
         self._patience_s = timeout_s * _PATIENCE
+        self._late_s = timeout_s * _LATE
         self._changed = threading.Condition()
         self._pending: Counter[str] = Counter()
         self._running: list[float] = []
@@ -49,14 +50,14 @@ class Load:
             for observe in self.observers:
                 observe(outcome, result.tokens, time.monotonic() - began)
 
-    def sheds_late(self, began: float) -> bool:
-        """Whether to shed a prompt whose few steps ahead of recall were slow, while others recall.
+    def sheds_late(self, vault: str, began: float) -> bool:
+        """Whether to shed a prompt whose few steps ahead of recall were slow, in a busy vault.
 
         The processor is then full, and the queue that matters is ahead of this one.
         """
         waited_s = time.monotonic() - began
         with self._changed:
-            is_shed = bool(self._pending.total()) and waited_s > self._patience_s * _LATE
+            is_shed = bool(self._pending[vault]) and waited_s > self._late_s
         for observe in self.observers if is_shed else ():
             observe("shed", 0, waited_s)
         return is_shed

@@ -1,16 +1,18 @@
 """More prompts than the server has time for."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
-from aforesaid import Vault
-from aforesaid.server.load import OVERLOADED
+from aforesaid import Recall, Vault
+from aforesaid.server.load import OVERLOADED, Load
 from tests.support.machine import wait_until
 
 
 def test_a_prompt_that_would_wait_too_long_goes_on_says_so_and_is_stored(own_site, monkeypatch):
     monkeypatch.setattr("aforesaid.server.load._PATIENCE", 0)
     monkeypatch.setattr("aforesaid.server.load._BURST", 3)
+    monkeypatch.setattr("aforesaid.server.load._LATE", 100)
     entered, release, recall = [], threading.Event(), Vault.recall
 
     def slow(vault, prompt, **options):
@@ -36,3 +38,15 @@ def test_a_prompt_that_would_wait_too_long_goes_on_says_so_and_is_stored(own_sit
             metrics = http.get("/metrics").text
     assert 'aforesaid_recalls_total{outcome="shed"} 2.0' in metrics
     assert "aforesaid_recall_seconds_count 5.0" in metrics
+
+
+def test_a_prompt_that_is_late_already_is_shed_only_while_its_vault_is_busy():
+    load, long_ago, shed = Load(timeout_s=3), time.monotonic() - 60, {}
+
+    def work():
+        shed.update({name: load.sheds_late(name, long_ago) for name in ("busy", "quiet")})
+        return Recall(text="", hits=[], tokens=0, gate="")
+
+    load.recall("busy", work)
+    assert shed == {"busy": True, "quiet": False}
+    assert not load.sheds_late("busy", long_ago)

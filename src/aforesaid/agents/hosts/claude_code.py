@@ -79,11 +79,11 @@ class ClaudeCode(CommandHooksHost):
         return None
 
     def add_mcp(self, draft: "Draft", project: Path | None) -> None:
-        with draft.json(self._state()) as state:
+        with draft.json(self.state_file()) as state:
             entries.merge(state, _mcp_keys(project), {"type": "stdio", **self.mcp_server()})
 
     def remove_mcp(self, draft: "Draft", project: Path | None) -> None:
-        with draft.json(self._state()) as state:
+        with draft.json(self.state_file()) as state:
             entries.discard(state, _mcp_keys(project))
 
     def obstacle(self, draft: "Draft", project: Path | None) -> str | None:
@@ -99,7 +99,8 @@ class ClaudeCode(CommandHooksHost):
             project / ".claude/settings.local.json" if project else self.folder() / "settings.json"
         )
 
-    def _state(self) -> Path:
+    def state_file(self) -> Path:
+        """Where it keeps its MCP servers, and counts the uses of plugins and skills."""
         parent = self.folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
         return parent / ".claude.json"
 

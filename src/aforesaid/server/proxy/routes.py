@@ -96,7 +96,7 @@ class _Proxy:
         if read is None:
             return Relay(call, {"x-memory-recall": "unreadable"})
         body, exchange = read
-        is_shed = partial(self._server.gate.vaults.load.sheds_late, began)
+        is_shed = partial(self._server.gate.vaults.load.sheds_late, access.key.vault, began)
         await exchange.prepare(self._server.config.settings.recall_timeout_s, is_shed)
         return MemoryRelay(call, exchange, dialect, body)
 
