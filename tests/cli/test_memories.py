@@ -281,7 +281,7 @@ def test_the_log_shows_injections_and_the_audit(vault, echoed):
     assert run("log --action erased") == snapshot(
         "#7  2026-03-02 09:30  erased  cli  n0000001 n0000002\n"
     )
-    assert data("log --all-users")[0]["action"] == "erased"
+    assert [one["action"] for one in data("log --all-users")[:2]] == ["read", "erased"]
 
 
 def test_a_markdown_export_is_not_imported_as_notes(vault):
