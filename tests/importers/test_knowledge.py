@@ -32,7 +32,8 @@ def write_pdf(path, *pages, password=None):
 
 
 @pytest.fixture
-def folder(tmp_path):
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("AFORESAID_EMBEDDING", "off")  # Or an import starts the local server.
     (folder := tmp_path / "handbook").mkdir()
     (folder / "leave.md").write_text("# Leave\n\n## Parental\n\nSixteen weeks.\n\n## Sick\n\nAny.")
     return folder
