@@ -25,7 +25,7 @@ _MOST_IN_SIGHT = 2000
 _CONTEXT = 6
 """The last three turns say what a session is about now."""
 _SAMPLE, _CODE_SHARE = 30, 0.2
-"""Two in five messages of the coding histories speak of code, and next to none of the chats'."""
+"""Set by judgement. With it the replay scores much the same with no project as with one."""
 _QUOTED_ID = re.compile(rf"^\[([0-9a-z]{{{SHORT_ID_LENGTH}}})\] ", re.MULTILINE)
 
 
@@ -105,6 +105,7 @@ def _request(
                 tx, replace(scope, projects=here), thread, prompt.text, prompt.branch
             )
     unwanted = dismissing.withheld(tx, scope, prompt.text)
+    left_out = given | unwanted
     previous = memories.by_seq(tx, scope.unfiltered(), [earlier[0].seq]) if earlier else []
     return recall.Request(
         prompt=prompt.text,
@@ -120,8 +121,8 @@ def _request(
         own=in_sight | unwanted,
         given=given,
         visible=prompt.visible,
-        standing=[memory for memory in standing if memory.id not in given | unwanted],
-        brief=[h for h in left_off if h.memory.id not in given | unwanted and not h.memory.pinned],
+        standing=[memory for memory in standing if memory.id not in left_out],
+        brief=[h for h in left_off if h.memory.id not in left_out and not h.memory.pinned],
     )
 
 

@@ -39,11 +39,11 @@ _USUAL_TURNS = 20
 _STANDS_OUT = {"answer_cosine": 0.45, "rare_words": 0.25}
 """Few first prompts have a turn this near, and half of those turns are on topic."""
 _NEAR = {"cosine": 0.35, "words": 0.3}
-"""Nine in ten unrelated prompts come no nearer to any turn, and nine in ten that need one do."""
+"""Most unrelated prompts come no nearer to any turn, and nine in ten that need one do."""
 _FAR = {"cosine": 0.22, "words": 0.0}
 """Leaving out turns that are further off than this costs the replay no needs, and some junk."""
 _BEARS_ON = {"cosine": 0.45, "words": 0.4}
-"""No unrelated prompt came this near. A note that does is given, however old it is."""
+"""Unrelated prompts seldom come this near. A note that does is given, however old it is."""
 
 
 class Verdict(NamedTuple):

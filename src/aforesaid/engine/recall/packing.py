@@ -129,7 +129,7 @@ class Packer:
 
     def fill_in_order(self, ranked: Sequence[Ranked], most: int) -> None:
         """Add the `most` best. The first is quoted at length, with its request and any update."""
-        worthy = self._worthy(ranked)[:most]
+        worthy = _worthy(self._quotable(ranked))[:most]
         for entry in worthy[:1]:
             self._add_current(entry, ranked, (EXCERPT_CHARS, _SHORT_CHARS, _LEAST_CHARS))
             for request in _request_of(entry, ranked):
@@ -140,8 +140,8 @@ class Packer:
 
     def fill(self, ranked: Sequence[Ranked]) -> None:
         """Add memories by their worth, each with what must not be missing beside it."""
-        worthy = self._worthy(ranked)
         ranked = self._quotable(ranked)
+        worthy = _worthy(ranked)
         for entry in worthy[:_LEADERS]:
             sizes = (EXCERPT_CHARS, _SHORT_CHARS, _LEAST_CHARS)
             if self._add_current(entry, ranked, sizes):
@@ -162,10 +162,6 @@ class Packer:
         if "past" in self._pool.query.cues:
             return ranked
         return [entry for entry in ranked if not self._is_order(entry)]
-
-    def _worthy(self, ranked: Sequence[Ranked]) -> list[Ranked]:
-        ranked = self._quotable(ranked)
-        return [entry for entry in ranked if entry is ranked[0] or _is_worthy(entry, ranked[0])]
 
     def _add_request(self, answer: Ranked, request: Ranked) -> None:
         seq = request.passage.seq
@@ -219,6 +215,10 @@ class Packer:
         self._shown[seq] = entry
         self._said.add(_plain(memory.text))
         return True
+
+
+def _worthy(ranked: Sequence[Ranked]) -> list[Ranked]:
+    return [entry for entry in ranked if entry is ranked[0] or _is_worthy(entry, ranked[0])]
 
 
 def _is_worthy(entry: Ranked, best: Ranked) -> bool:

@@ -88,9 +88,10 @@ def _question_of(request: Request, summary: str) -> str | None:
     """What in a prompt wants an answer from memory. In a chat, whatever is said may."""
     question = question_in(request.prompt, request.at_work)
     if not question:
-        is_empty = intent.is_small_talk(intent.plain(summary)) or not subject(summary)
+        if request.at_work:
+            return None
         goes_on = request.previous and intent.is_order(intent.plain(summary))
-        return None if request.at_work or (is_empty and not goes_on) else summary
+        return summary if goes_on or _names_work(summary) else None
     plain = intent.plain(question)
     is_follow_up = request.previous and intent.asks(plain) and not request.at_work
     return question if is_follow_up or not intent.is_small_talk(plain) else None
