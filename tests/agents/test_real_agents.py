@@ -21,6 +21,7 @@ TOOL_OUTPUT = "marmalade-7731"
 BUILD = """\
 [ -f "$1" ] && exit 0
 echo "LedgerSchemaError: column settled_at is missing from table payouts" >&2
+sleep 1  # On a busy machine, a host can lose the output of a command that ends at once.
 exit 3
 """
 FAILING, FIXED = "sh build.sh", "sh build.sh ./notes.txt"

@@ -1,5 +1,6 @@
 """Slips of the hand and of the clock, and erasures too big for one moment."""
 
+import fcntl
 import shutil
 import signal
 import subprocess
@@ -156,6 +157,16 @@ def test_a_frozen_process_loses_its_locks_in_postgres(postgres, monkeypatch, whe
             assert vault.remember("Through at last", user="ann").version == 1
         finally:
             frozen.send_signal(signal.SIGKILL)
+
+
+def test_a_process_frozen_while_it_opens_a_vault_leaves_it_locked_and_not_broken(tmp_path):
+    opened(tmp_path / "vault.db").close()
+    with (tmp_path / "vault.db-shm").open("w") as index:
+        fcntl.lockf(index, fcntl.LOCK_EX, 1, 128)  # What the first to open holds for a moment.
+        command = [sys.executable, "-m", "aforesaid", "list"]
+        variables = {"AFORESAID_HOME": str(tmp_path)}
+        done = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert "is locked by another writer" in done.stderr
 
 
 def test_sqlite_is_told_to_flush_the_drives_cache(tmp_path):

@@ -225,6 +225,7 @@ def _qwen(url, profile):
         "telemetry": {"enabled": False},
         "general": {"enableAutoUpdate": False},
         "memory": {"enableManagedAutoMemory": False},
+        "tools": {"shell": {"enableInteractiveShell": False}},  # Its terminal drops output.
     }
     return Recipe(
         ["qwen", "--auth-type", "openai", "--yolo", "-p"],

@@ -115,15 +115,17 @@ def test_workers_share_rates_metrics_and_sign_ins_and_are_replaced(tmp_path):
         wait_until(lambda: log.read_text().count('"listening"') == count)
         return [entry["pid"] for entry in entries(log) if "pid" in entry]
 
-    def only(worker, method, path, key, **options):
-        """A request that this worker must take, since the other is stopped."""
+    def only(worker, method, path, key, cookies=None, **options):
+        """A request to one worker. The other is stopped only to connect, as it may hold a lock."""
         (other,) = set(workers) - {worker}
-        os.kill(other, signal.SIGSTOP)
-        try:
-            headers = {"X-Memory-Key": key} if key else {}
-            return httpx.request(method, url + path, headers=headers, timeout=120, **options)
-        finally:
-            os.kill(other, signal.SIGCONT)
+        headers = {"X-Memory-Key": key} if key else {}
+        with httpx.Client(base_url=url, cookies=cookies, timeout=120) as http:
+            os.kill(other, signal.SIGSTOP)
+            try:
+                http.get("/health").raise_for_status()
+            finally:
+                os.kill(other, signal.SIGCONT)
+            return http.request(method, path, headers=headers, **options)
 
     with serving(log, "--workers", "2", "--rate-limit", "4") as (process, url):
         first, second = workers = started(2)

@@ -85,7 +85,7 @@ def our_errors(path: Path) -> Iterator[None]:
     """Turn what SQLite reports about a file into an error that says what to do."""
     try:
         yield
-    except (apsw.BusyError, apsw.LockedError) as error:
+    except (apsw.BusyError, apsw.LockedError, apsw.ProtocolError) as error:
         raise UnavailableError(f"{path} is locked by another writer. Try again.") from error
     except apsw.NotADBError as error:
         raise StorageError(

@@ -25,7 +25,7 @@ _REFERENCED_FILES = re.compile(r"^--- Content from referenced files ---", re.MUL
 _BARE_COMMAND = re.compile(r"/[\w:-]+")
 _SHELL_LINES = re.compile(
     r"^(?:</?untrusted_context>|Process Group PGID: .*|Signal: .*|Background PIDs: .*"
-    r"|Error: \(none\))\n?|\ACommand: (?s:.*?)\nOutput: |^Output: ",
+    r"|Error: \(none\))\n?|\ACommand: (?s:.*?)\nOutput: (?:\(empty\))?|^Output: (?:\(empty\))?",
     re.MULTILINE,
 )
 
