@@ -93,6 +93,11 @@ NOT_ONES_OWN_OR_NOT_LASTING = [
     "I have a question about taxes.",
     "I went swimming on Sunday.",
     "I moved to TypeScript last year.",
+    "I have a colleague who is coeliac.",
+    "I've been listening to jazz nonstop since Friday.",
+    "I don't really like any of those names.",
+    "I don't have the time to cook.",
+    "Good luck, and have a great trip.",
     "Don't edit anything yet.",
     "Rename the helper and run the tests.",
 ]
@@ -164,6 +169,21 @@ def test_each_fact_of_a_sentence_is_a_line_without_the_request_beside_it():
         "I live in Leeds",
         "work as a vet",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "homes"),
+    [
+        ("I'm a vet living in Leeds.", ["living in Leeds."]),
+        ("I hate living in London.", []),
+        ("I'm not a fan of living in Paris.", []),
+        ("I'm 30 and want to compare the cost of living in Sydney.", []),
+        ("I just moved in a few weeks ago.", []),
+        ("I'm based in the city centre.", []),
+    ],
+)
+def test_only_a_named_place_that_one_lives_in_is_a_home(model, text, homes):
+    assert [one.text for one in standing_notes(text, model) if one.topic == "home"] == homes
 
 
 @pytest.mark.parametrize(

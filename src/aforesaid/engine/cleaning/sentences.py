@@ -31,7 +31,8 @@ _OWN_LIST = re.compile(
 )
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+")
 _SENTENCE_END = re.compile(
-    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[DM]r)(?<!\bM[sr]s)[.!?](?=\s|$)|[。！？]"
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[DM]r)(?<!\bM[sr]s)(?<!\b[A-Z]\.[A-Z])"
+    r"[.!?](?=\s|$)|[。！？]"
 )
 
 

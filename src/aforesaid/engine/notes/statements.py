@@ -7,7 +7,7 @@ is repeated in every session while a missed one is still found as a message, so 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from aforesaid.embed import Embedder
 from aforesaid.engine.cleaning.sentences import introduces_text, own_sentences
@@ -106,44 +106,59 @@ _PLAIN_FACTS = {
 _FACT_PATTERNS = {topic: _pattern(source) for topic, source in _PLAIN_FACTS.items()}
 _MOVED = _pattern(r"(?:i|we)(?:'ve| have)? (?:\w+ )?moved (?:back |from [\w ,]+ )?to (?-i:[A-Z])")
 _NO_SUBJECT = _pattern(
-    r"(?:live in|work (?:as|at|for|in)|moved to|am|have an?|(?:living|based) in) "
+    r"(?:live in|work (?:as|at|for|in)|moved to|am|(?-i:have) an?|(?:living|based) in) "
 )
 # The model sees a sentence's subject matter but hardly its tense, and takes "I went running" for "I
 # run". So it only confirms, and picks among the topics of, the forms that tell of a lasting state.
 _I = r"i (?:(?:\w+ly|also|always|never|only|much|now|still|just|must|no longer) ){0,2}"
 _I_AM = r"i(?:'?m| am) (?:(?:\w+ly|also|now|not|no longer|very|more|super) ){0,2}"
+_NOT_A_POSSESSION = (
+    r"(?:been|got|to|\w+e[dn]|never|always|also|had|found|no idea|some|another|a lot|a few)\b"
+    r"|.*\b(?:friends?|colleagues?|scheduled|interview|appointment)\b"
+)
 _LASTING_FORMS = {
     ("name",): r"(?:i(?:'m| am)(?: called)?) (?-i:[A-Z][a-z]+)(?: (?-i:[A-Z])\w+)?(?:[.,!]|$)",
     (
         "home",
-    ): r"(?:i|we)(?:'m|'ve| am| have)? (?!used)(?:\w+ ){0,2}(?:live|living|reside|based|located"
-    r"|settled|moved|relocated)(?: \w+){0,3} (?:in|to|near|outside) |my home is ",
+    ): r"(?:i|we)(?:'m|'ve|'re| am| are| have)? (?:(?:\w+ly|now|just|been|also|still) ){0,2}"
+    r"(?:live|living|reside|based|located|settled|moved|relocated)(?: \w+){0,3}"
+    r" (?:in|to|near|outside) "
+    # A place with no name, such as "the city", must not supersede one that has a name.
+    r"(?!on |(?:an?|my|the|downtown)\b(?!(?: [\w-]+){0,3} (?-i:[A-Z][a-z])))|my home is ",
     ("job", "life", "health", "likes"): rf"{_I_AM}(?:an?|the) {_NOT_AN_OCCUPATION}"
     rf"|{_I}(?:work|teach|run|own|study|lead|manage|speak|play|drive|follow|keep|take|eat|use|live"
     r"|suffer|learn|wear|grew up|was (?:born|diagnosed)|got (?:married|promoted)|(?:quit|left) my"
-    r"|(?:started|got) (?:a new|working)|have (?:got )?(?!been|to\b|\w+e[dn]\b|never|had|no idea))"
-    r"\b|i've got (?!to)|i(?:'ve| have) been .*\b(?:years|since)\b"
+    r"|(?:started|got) (?:a new|working))\b"
+    rf"|(?:{_I}have (?:got )?|i've got )(?!{_NOT_A_POSSESSION})"
+    r"|i(?:'ve| have) been (?:(?:work|liv|teach|study|play)ing|(?!\w+ing))\b.*\b(?:years|since)\b"
     r"|my (?:job|birthday|native|editor|diet|\w* ?allerg"
     r"|(?:wife|husband|partner|son|daughter|dog|cat)(?:'s name| is (?:called|named)))",
     ("likes",): rf"{_I}(?:love|like|enjoy|hate|dislike|prefer)\b|my favou?rite "
     rf"|{_I_AM}(?:into|a (?:\w+ )?fan|afraid of) ",
     ("likes", "health"): rf"{_I}(?:avoid|refuse)\b|\w+ gives? me "
     rf"|{_I}(?:(?:do|will|can) ?not|don'?t|won't|can'?t) (?:\w+ly )?(?:like|enjoy|stand|eat"
-    r"|drink|have(?! a (?:\w+ )?(?:pref|fav)| any)"
+    r"|drink|have(?! a (?:\w+ )?(?:pref|fav)| any| the| to)"
     rf"|consume|tolerate|wear|drive)\b",
     ("health", "life"): rf"{_I_AM}(?:from |(?!\w+ing\b)[\w-]+(?:[.,!]|$| in one| (?:and|now)\b))",
 }
 _FORM_PATTERNS = {topics: _pattern(source) for topics, source in _LASTING_FORMS.items()}
-_NEEDS_CONTEXT = _pattern(r"^(?:\S+ ){0,5}(?:it|them|him|her|their|there|this|these|those|your?)\b")
+_NEEDS_CONTEXT = _pattern(
+    r"(?:\S+ ){0,5}(?:it|them|him|her|their|there|this|your?|number \d)\b"
+    r"|.*\b(?:these(?! days)|those(?! \w+ed)|(?:it|them)\W*$)"
+)
 _OF_ONESELF = _pattern(r"i'm |i (?!\w+ed )|my ")
 _THE_USER = _pattern(r"^(?:the )?user('s | is | has | )")  # As a model writes of the person.
 _FIRST_PERSON = {"'s ": "my ", " is ": "I am ", " has ": "I have "}
 _CLAUSE_BREAK = _pattern(
     r"(?:(?:[,;:]| [—–-]) (?:(?:and|but|because|since|so|as) )?|—| (?:and|but|because|since|so) )"
     r"(?=(?:i(?!'m allergic[.!]|'m allergic$)|my|wh(?:at|ere|o|y)|how|any|please)\b"
-    r"|(?:can|could|would|do|is|are|should) (?:you|i|there)\b"
-    r"|(?:live in|work (?:as|at|for|in)|am|have an?) )|, so |, (?=[^,]*\?$)"
-    r"|(?<!'m|am|ly)(?<!'re|are)(?<!now)(?<!been),? (?:and )?(?=(?:living|based) in )"
+    r"|(?:can|could|would|do|is|are|should) (?:you|i|there)\b)|, so |, (?=[^,]*\?$)"
+)
+# "I'm a vet living in Leeds" tells of a home, and "I avoid living in cities" does not.
+_INTRODUCTION = _pattern(r"(?:i'?m|i am|my name|i (?:\w+ )?(?:live|work|have an?))\b")
+_SAME_SUBJECT = _pattern(
+    r"(?:,? (?:and|but)|,) (?=(?:live in|work (?:as|at|for|in)|am|have an?) )"
+    r"|(?<!'m|am|ly|of|to)(?<!now|for),? (?:and )?(?=(?:living|based) in )"
 )
 _NOT_MEANT = _pattern(
     r"\b(?:for now|right now|yet|today|tonight|tomorrow|this (?:time|once|week(?:end)?|morning)"
@@ -162,6 +177,7 @@ _POINTS_BACK = _pattern(
     r"|\b(?:prefer|like|love) (?:the|your?|how|what)\b|\b(?:that|this) (?:style|way|format)\b"
     r"|\bthe (?:first|second|third|last|former|latter|other|above)\b|\b(?:option|version) [\dA-C]\b"
 )
+_NO_ORDER = _pattern(r"(?:i|we|you|this|why)\b")
 _ADVICE = _pattern(r"\b(?:your?|yourself|it's (?:ok|okay|important)|the (?:key|goal) is)\b")
 _ABOUT_THE_PROJECT = _pattern(
     r"\b(?:(?:this|the|our|that) (?:\w+ )?(?:repo(?:sitory)?|project|codebase|team|package|service"
@@ -272,7 +288,7 @@ def judge(
     score = _rule_score(text, meaning, refuses)
     # Outside a project, an order is mostly for the one answer, or is advice to a friend.
     is_curt = len(text) <= _CURT_CHARACTERS and meaning >= _LIKELY and score >= _APPLY
-    if score < _SUGGEST or not (in_project or is_curt):
+    if score < _SUGGEST or not (in_project or (is_curt and not _NO_ORDER.match(claim_of(text)))):
         return None
     if order := _CUE_PATTERNS["write down"].search(text):
         # Having a rule written down is a task, and is done once. What lasts is the rule.
@@ -317,7 +333,7 @@ def _rule_score(text: str, meaning: float, refuses: bool) -> float:
 def _clauses(sentence: str) -> Iterator[str]:
     """A sentence or, where it tells of the writer, its clauses, since each may go out of date."""
     start = len(sentence) - len(_after(_LEAD_IN, sentence))
-    first, *rest = _CLAUSE_BREAK.split(sentence[start:])
+    first, *rest = chain.from_iterable(map(_claims, _CLAUSE_BREAK.split(sentence[start:])))
     clauses = [sentence[:start] + first, *rest]
     if introduces_text(sentence) or not any(map(_is_about_oneself, clauses)):
         yield sentence
@@ -326,6 +342,12 @@ def _clauses(sentence: str) -> Iterator[str]:
         yield clause
         if _SUPPOSES.search(clause):
             return
+
+
+def _claims(clause: str) -> list[str]:
+    """A clause, or each of the things that it says of the writer."""
+    claims = _SAME_SUBJECT.split(clause)
+    return claims if _INTRODUCTION.match(clause) and _is_about_oneself(claims[0]) else [clause]
 
 
 def _after(prefix: re.Pattern[str], text: str) -> str:
