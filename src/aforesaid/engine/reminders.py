@@ -47,7 +47,12 @@ def answer(core: Core, scope: Scope, call: ToolCall) -> Recall:
         else:
             hits, gate = files.lessons(tx, unseen, step.target), "something is known of this file"
         unwanted = dismissing.withheld(tx, scope) if hits else set()
-        hits = [hit for hit in hits if hit.memory.id not in unwanted]
+        said_here = {slot.id for slot in own}
+        hits = [
+            hit
+            for hit in hits
+            if hit.memory.id not in unwanted and said_here.isdisjoint(hit.memory.cites)
+        ]
         if hits and call.session:
             hits = _untold(core, tx, hits, thread, last_number)
         if not [hit for hit in hits if block.add(hit)]:

@@ -57,6 +57,19 @@ def test_what_was_decided_about_a_file_is_told_once(vault):
         assert not told(vault, step, "another")
 
 
+def test_what_the_file_or_the_session_says_itself_is_not_told(vault):
+    answers = {
+        "a.py": "I added a comment to explain that the sleep is intentional.",
+        "b.py": "I skipped #2 and #4, which are by design.",
+    }
+    for day, (path, answer) in enumerate(answers.items(), 1):
+        turn(vault, "Go through the review", answer, [{"edit": path}], day=day)
+        assert not told(vault, {"read": path})
+    turn(vault, "Never edit gen/api.py by hand.", "All right.", [], session="own")
+    assert not told(vault, {"read": "gen/api.py"}, "own")
+    assert "Never edit" in told(vault, {"read": "gen/api.py"})
+
+
 def test_search_why_recap_and_sessions_tell_what_was_done(vault):
     turn(vault, "hello", "Hello.", [])
     turn(vault, "Make the consumer survive restarts", "Shall I?", [{"read": "src/queue.py"}])

@@ -35,6 +35,8 @@ _CHOICE = re.compile(
     r"|rejected)\b|^(?:no\W+)?(?:don't|do not|never)\b"
 )
 _UNSURE = re.compile(r"\b(?:i think|i'd|likely|probably|maybe|might|if you|yet|for now)\b|\?$")
+# A reply to a review's numbered items, one option of several, or what a comment in the file says.
+_NOT_WORTH_TELLING = re.compile(r"#\d\b|\b(?:pros|cons):|\badded\b.*\bcomments?\b")
 
 
 def lessons(tx: Transaction, scope: Scope, path: str) -> list[Hit]:
@@ -94,7 +96,9 @@ def _lesson(memory: Memory, path: str, is_focused: bool) -> str:
         is_lasting = (is_named or is_focused) and _is_lasting(part, is_sure=is_named and is_focused)
         if is_lasting and not _UNSURE.search(part.lower()):
             is_short = len(part) < _QUOTATION_BYTES // 3
-            return " ".join(parts[at : at + 1 + is_short])
+            lesson = " ".join(parts[at : at + 1 + is_short])
+            if is_own or not _NOT_WORTH_TELLING.search(lesson.lower()):
+                return lesson
     return ""
 
 

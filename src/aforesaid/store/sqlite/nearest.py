@@ -8,6 +8,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numkong
 import numpy as np
@@ -19,7 +20,7 @@ from aforesaid.store.kernel import packed_rows
 
 _CACHED_ROWS = 2_000_000
 """Past this, the partitions that were searched longest ago are dropped. A row is 112 bytes."""
-_READ_ROWS = 8192  # Few queries, with little held in memory beside the vectors.
+_READ_ROWS = 1024  # The allocator keeps what a batch took, which is ten times its vectors.
 _SCANNED_AT_ONCE = 65_536
 """So many rows of a scan stay in the processor's cache."""
 _SAMPLE_STRIDE = 64  # A sample this thin finds a cut-off for a fraction of a full sort.
@@ -73,10 +74,10 @@ class _Sketches:
     def refresh(self, tx: Transaction, partition: int, model: int) -> None:
         if self._last_id > _last_id_given(tx):
             return  # Another search has seen a later state. The scope weeds out what is too new.
-        removed = passages.totals(tx, partition).removed
-        if self.count and removed != self.removed:
+        totals = passages.totals(tx, partition)
+        if self.count and totals.removed != self.removed:
             self._drop_deleted(tx, partition, model)
-        self.removed = removed
+        self.removed = totals.removed
         if self.count and not self._ends_as_stored(tx):
             self.count = 0
         while rows := tx.rows(
@@ -89,7 +90,8 @@ class _Sketches:
             limit=_READ_ROWS,
         ):
             *keys, vectors = zip(*rows, strict=True)
-            self._append(np.array(keys, np.int64), _words(b"".join(vectors), len(rows)))
+            words = _words(b"".join(vectors), len(rows))
+            self._append(np.array(keys, np.int64), words, totals.passages)
 
     @property
     def _last_id(self) -> int:
@@ -117,15 +119,14 @@ class _Sketches:
         last = self.words[:, self.count - 1 : self.count]
         return vector is not None and np.array_equal(_words(vector, 1), last)
 
-    def _append(self, keys: NDArray[np.int64], words: NDArray[np.uint64]) -> None:
+    def _append(self, keys: NDArray[np.int64], words: NDArray[np.uint64], expected: int) -> None:
         start, stop = self.count, self.count + keys.shape[1]
         # A scan may still be reading the old arrays, so columns in use are never overwritten.
         if not start:
             self.keys, self.words = keys[:, :0], words[:, :0]
         if stop > self.keys.shape[1]:
-            room = ((0, 0), (0, stop + stop // 4 - start))
-            self.keys = np.pad(self.keys[:, :start], room)
-            self.words = np.pad(self.words[:, :start], room)
+            room = max(stop, expected) * 17 // 16
+            self.keys, self.words = (_grown(old, start, room) for old in (self.keys, self.words))
         self.keys[:, start:stop], self.words[:, start:stop], self.count = keys, words, stop
 
 
@@ -154,6 +155,12 @@ class VectorCache:
                 self._partitions[key] = _Sketches()
             self._partitions.move_to_end(key)
             return self._partitions[key]
+
+
+def _grown(old: NDArray[Any], used: int, room: int) -> NDArray[Any]:
+    new = np.empty((len(old), room), old.dtype)
+    new[:, :used] = old[:, :used]
+    return new
 
 
 def _last_id_given(tx: Transaction) -> int:
