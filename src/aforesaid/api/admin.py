@@ -133,6 +133,16 @@ class Admin:
         """
         return rules.change(self._core, changes)
 
+    def paused(self, *, user: str | None = None) -> bool:
+        """Whether capture is paused now.
+
+        Args:
+            user: Count this end user's own pause too.
+        """
+        with self._core.database.read() as tx:
+            user = checks.label(user, "user")
+            return properties.policy(tx).paused or partitions.is_paused(tx, user)
+
     def pause(self, *, user: str | None = None) -> Policy:
         """Capture nothing that is said from now until `resume`, by any route. Recall goes on.
 

@@ -52,6 +52,7 @@ class _Report:
     vault_problem: str | None
     own_memories: int | None
     """What a key sees that may not ask about the whole vault."""
+    paused: bool
     meter: Meter | None
     server: _Server
     spooled: int
@@ -75,7 +76,7 @@ def status(as_json: bool) -> None:
 
 def _gather() -> _Report:
     vault_status = meter = problem = own_memories = None
-    server, doubts = _server(), []
+    server, doubts, paused = _server(), [], False
     try:
         with opening.open(
             settings=replace(read_settings(), embedding="off"), surface="cli"
@@ -84,6 +85,8 @@ def _gather() -> _Report:
                 vault_status, meter = vault.admin.status(), vault.admin.meter()
             except AccessDeniedError:
                 own_memories = vault.count()
+                with contextlib.suppress(AforesaidError):  # An older server cannot say.
+                    paused = vault.admin.paused()
             with contextlib.suppress(InvalidInputError):  # The vault may have no owner.
                 doubts = renames.doubts(vault)
     except Exception as error:  # noqa: BLE001 - A damaged vault can raise anything.
@@ -97,6 +100,7 @@ def _gather() -> _Report:
         vault=vault_status,
         vault_problem=problem,
         own_memories=own_memories,
+        paused=vault_status.paused if vault_status else paused,
         unclear_projects=doubts,
         meter=meter,
         server=server,
@@ -157,8 +161,6 @@ def _vault_lines(report: _Report) -> Iterator[str]:
     if vault := report.vault:
         yield vault.location
         yield f"{display.memories(vault.memories)}, {vault.size_bytes / 1e6:,.1f} MB"
-        if vault.paused:
-            yield "Capture is paused. Run `aforesaid resume`."
         latest = max((kind.last_at for kind in vault.kinds), default=None)
         if latest and latest > moments.now() + _CLOCK_SLACK:
             yield f"The latest is dated {display.when(latest)}, ahead of this machine's clock."
@@ -173,6 +175,8 @@ def _vault_lines(report: _Report) -> Iterator[str]:
         yield "The key may not see the state of the whole vault."
     else:
         yield f"Cannot be read: {report.vault_problem}"
+    if report.paused:
+        yield "Capture is paused. Run `aforesaid resume`."
     if report.disk_is_full:
         yield f"The disk that holds {report.home} is full, or nearly so. Free some space."
     if report.spooled:

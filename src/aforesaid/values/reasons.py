@@ -29,4 +29,4 @@ def reasons(signals: Mapping[str, float]) -> list[str]:
     """A few words for each signal that speaks for a memory."""
     found = [words for name, least, words in _REASONS if signals.get(name, 0) > least]
     is_recent = "related" in signals and signals.get("turns_since", 0) < _LATEST_TURNS
-    return found + ["among the latest work"] * is_recent or ["near a better match"]
+    return found + ["among the latest work"] * is_recent or ["a weak match"]

@@ -301,3 +301,35 @@ def test_an_export_keeps_its_vault_open_while_other_vaults_come_and_go(
         http = visitor(server.key(), at=server)
         monkeypatch.setattr(Vault, "export", overtaken)
         assert "Likes tea" in http.send_form("/ui/export", format="jsonl").text
+
+
+def test_a_user_sees_their_own_pause_and_no_other(visitor, vault):
+    vault.admin.pause(user="ann")
+    assert "Capture is paused" in visitor(user="ann").get("/ui/status").text
+    assert "paused for this user" in visitor().get("/ui/status?user=ann").text
+    assert "Capture is paused" not in visitor(user="bo").get("/ui/status").text
+
+
+def test_a_note_that_was_picked_out_by_rule_waits_for_review(visitor, vault):
+    vault.capture([{"role": "user", "content": "From now on, always use tabs."}])
+    (note,) = vault.list(kind="preference")
+    assert f"/memories/{note.id}/accept" in visitor().get("/ui/notes?show=review").text
+
+
+def test_a_shared_copy_that_lags_behind_is_pointed_out(visitor, vault):
+    note, http = vault.remember("The port is 7101."), visitor(rights="admin")
+    vault.share(note.id)
+    page, lags = f"/ui/memories/{note.id}", "has not changed with it"
+    assert lags not in http.get(page).text
+    vault.edit(note.id, text="The port is 7102.")
+    assert lags in http.get(page).text
+    http.send_form(f"{page}/share")
+    assert lags not in http.get(page).text
+    assert lags in http.send_form(f"{page}/retire").text
+
+
+def test_a_pin_that_was_marked_as_not_relevant_is_not_said_to_start_sessions(visitor, vault):
+    note = vault.remember("Always on", pinned=True)
+    vault.dismiss(note.id)
+    assert not vault.recall("Hello there").text
+    assert not re.search("starts with it|no room", visitor().get(f"/ui/memories/{note.id}").text)

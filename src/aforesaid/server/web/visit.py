@@ -122,7 +122,7 @@ class Visit:
     def unfit_pins(self, memories: Sequence[Memory]) -> set[str]:
         """The ids of those pinned memories for which a block has no room, as recall itself says."""
         pins = [memory for memory in memories if memory.pinned and not memory.retired_at]
-        given: set[str] = set()
+        given = {one.id for one in self.vault.dismissed(user=self.user)} if pins else set()
         for project in {pin.project or self.project or _ANY_NEW_PROJECT for pin in pins}:
             block = self.vault.recall("", user=self.user, project=project, preview=True)
             given.update(hit.memory.id for hit in block.hits)

@@ -20,7 +20,7 @@ _NOTICES = {
     "expiry": "The expiry is saved.",
     "outcome": "The outcome is recorded.",
     "pin": "Pinned.",
-    "reinstate": "Reinstated. Models can be told it again.",
+    "reinstate": "Reinstated. Models can be told it again, in place of any successor.",
     "reject": "Rejected. It is out of recall, and whatever it superseded is back.",
     "remember": "Remembered.",
     "retire": "Retired. No model is told it until you reinstate it.",

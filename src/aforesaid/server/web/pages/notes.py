@@ -40,12 +40,14 @@ def show(visit: Visit, problem: Exception | None = None) -> Response:
         for name, filters in _TABS.items()
         if name not in ("retired", "profile")  # No index holds the retired.
     }
-    counts["review"] += len(suggested)
+    picked = _TABS["review"] | {"origin": "machine"}
+    counts["review"] += len(suggested) + vault.count(user=user, project=project, **picked)
     page = visit.page(partial(vault.list, user=user, project=project, **_TABS[tab]), _NOTES_A_PAGE)
     if tab == "profile":
         page = Page(lines, 1, has_more=False)
     elif tab == "review" and page.number == 1:
-        page = replace(page, rows=[*suggested, *page.rows])
+        applied = vault.list(limit=_NOTES_A_PAGE, user=user, project=project, **picked)
+        page = replace(page, rows=[*suggested, *applied, *page.rows])
     expiries = vault.log(action="expired", limit=1, user=user) if tab in ("all", "pinned") else []
     return visit.render(
         "notes.html",

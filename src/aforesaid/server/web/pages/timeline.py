@@ -32,7 +32,8 @@ def show(visit: Visit) -> Response:
     )
     scope: dict[str, Any] = {"user": visit.user, "project": visit.project}
     if file := visit.asked("file"):
-        return visit.render("file.html", file=file, work=vault.why(file, limit=_TURNS, **scope))
+        work = vault.why(file, limit=_TURNS, **scope)
+        return visit.render("file.html", file=file, work=work, most=_TURNS)
     is_start = page.number == 1 and page.rows and not filters
     since = visit.local(page.rows[0].ended_at) - _RECAP if is_start else None
     return visit.render(
