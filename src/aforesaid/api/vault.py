@@ -713,7 +713,7 @@ class Vault:
         with self._core.database.read() as tx:
             scope = self._core.scope(tx, user)
             seqs = [one.seq for one in dismissals.of(tx, scope.partition)]
-            rows = [row for each in scope.each() for row in memories.by_seq(tx, each, seqs)]
+            rows = memories.visible(tx, scope, seqs)
         return self._given(user, rows)
 
     def history(

@@ -95,6 +95,11 @@ def by_seq(tx: Transaction, scope: Scope, seqs: Collection[int]) -> list[Stored]
     return select(tx, scope, "AND m.seq IN :seqs ORDER BY m.seq", seqs=seqs)
 
 
+def visible(tx: Transaction, scope: Scope, seqs: Collection[int]) -> list[Stored]:
+    """As `by_seq`, in the shared partition too."""
+    return [row for each in scope.each() if seqs for row in by_seq(tx, each, seqs)]
+
+
 def by_id(tx: Transaction, scope: Scope, ids: Collection[str]) -> list[Stored]:
     """Those of these memories that are in scope, in no particular order."""
     return select(tx, scope, "AND m.id IN :ids", ids=ids)

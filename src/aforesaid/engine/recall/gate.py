@@ -110,7 +110,8 @@ def judge_question(pool: Pool, ranked: Sequence[Ranked], request: Request) -> Ve
 
 
 def _is_plainly_answered(pool: Pool, best: Sequence[Ranked]) -> bool:
-    enough = _SAME_WORDS if len(pool.weights) > 2 and "keywords" not in pool.query.cues else 2
+    is_sentence = len(pool.weights) > 2 and "keywords" not in pool.query.cues
+    enough = _SAME_WORDS if is_sentence else math.inf
     return any(
         pool.candidates[entry.passage.id].words
         >= (_BEARS_ON["words"] if entry.passage.is_note else enough)

@@ -86,13 +86,20 @@ def quote_turn(
     main = memories[best.seq]
     if main.text in visible or not (kept or turn.answer or _is_statement(main)):
         return []
-    match = _TurnMatch(best, turn.score, turn.signals | {"related": turn.related})
-    hits = [(best.seq, quoter.match(main, match, chars))]
+    hits = [(best.seq, quote(quoter, turn, best, main, chars))]
     if turn.answer and turn.request and not kept:
         seq = turn.request[0].passage.seq
         if asked := _placing(quoter, memories[seq], request_chars, turn.score):
             hits.insert(0, (seq, asked))
     return hits
+
+
+def quote(
+    quoter: Quoter, turn: Turn, passage: Passage, memory: Memory, chars: int = _POINTER_CHARS
+) -> Hit:
+    """One message of a turn, with the turn's score and signals."""
+    match = _TurnMatch(passage, turn.score, turn.signals | {"related": turn.related})
+    return quoter.match(memory, match, chars)
 
 
 def _placing(quoter: Quoter, request: Memory, chars: int, score: float) -> Hit | None:

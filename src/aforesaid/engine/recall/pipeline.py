@@ -134,16 +134,21 @@ def _remind(
         found = _memories(tx, scope, [one.passage.seq for turn in close for one in turn.request])
         kept = [t for t in close if any(packing.is_kept(found[o.passage.seq]) for o in t.request)]
         chosen = gate.needed_turns(turns, kept)
-        seqs = {one.passage.seq for turn in chosen or turns[:_CLOSEST] for one in turn.parts}
-        found |= _memories(tx, scope, list(seqs - found.keys()))
+        nearest = {turn: pool.best_of(turn.answer or turn.request) for turn in turns[:_CLOSEST]}
+        parts = [*nearest.values(), *(one for turn in chosen for one in turn.parts)]
+        found |= _memories(tx, scope, [one.passage.seq for one in parts])
     quoter = Quoter(scope, pool.weights)
     quotations = [
         hits
-        for turn in chosen or turns[:_CLOSEST]
+        for turn in chosen
         if (hits := packing.quote_turn(quoter, pool, turn, found, request.visible))
     ]
-    if not (chosen and quotations):
-        return gate.NOT_NEEDED._replace(closest=[hits[-1][1] for hits in quotations])
+    if not quotations:
+        closest = [
+            packing.quote(quoter, turn, one.passage, found[one.passage.seq])
+            for turn, one in nearest.items()
+        ]
+        return gate.NOT_NEEDED._replace(closest=closest)
     packing.add_brief(block, request.brief)
     packing.add_turns(block, quotations)
     return gate.NEEDED
@@ -169,5 +174,4 @@ def _unseen(
 
 
 def _memories(tx: Transaction, scope: Scope, seqs: Sequence[int]) -> dict[int, Memory]:
-    rows = (row for each in scope.each() if seqs for row in memories.by_seq(tx, each, seqs))
-    return {row.seq: row.memory for row in rows}
+    return {row.seq: row.memory for row in memories.visible(tx, scope, seqs)}

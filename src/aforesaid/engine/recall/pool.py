@@ -77,7 +77,7 @@ class Pool:
     def best_of_each(self) -> list[tuple[float, Candidate]]:
         """For each memory, the passage that stands for it, and how well that matches by itself."""
         best: dict[int, tuple[float, Candidate]] = {}
-        for match, candidate in zip(self._matches(), self.candidates.values(), strict=True):
+        for match, candidate in zip(self._matches, self.candidates.values(), strict=True):
             seq = candidate.passage.seq
             if seq not in best or match > best[seq][0]:
                 best[seq] = match, candidate
@@ -85,8 +85,7 @@ class Pool:
 
     def best_of(self, candidates: Iterable[Candidate]) -> Candidate:
         """The one of these that matches best."""
-        matches = self._matches()
-        return max(candidates, key=lambda one: matches[one.row])
+        return max(candidates, key=lambda one: self._matches[one.row])
 
     def uses(self) -> Counter[int]:
         """How many passages hold each of the query's terms, if any but those passed over do."""
@@ -97,6 +96,7 @@ class Pool:
         """Take in those that are new, and compare them with the query."""
         fresh = {passage.id: passage for passage in found if passage.id not in self.candidates}
         asked = frozenset(self.weights)
+        vars(self).pop("_matches", None)
         held = [asked.intersection(unpack(passage.packed_terms)) for passage in fresh.values()]
         words = {terms: self.rarity.share(terms) for terms in set(held)}
         for passage, terms in zip(fresh.values(), held, strict=True):
@@ -108,6 +108,7 @@ class Pool:
             assert self.meaning
             self.meaning.add(*stored, held)
 
+    @cached_property
     def _matches(self) -> list[float]:
         words = [candidate.words for candidate in self.candidates.values()]
         if self.meaning is None:

@@ -3,6 +3,8 @@
 import json
 import math
 from collections.abc import Mapping
+from itertools import repeat
+from operator import mul
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -24,7 +26,7 @@ NEEDED = MODELS["needed"]
 
 def log_odds(weights: Mapping[str, float], signals: Mapping[str, float]) -> float:
     """A linear model's answer. The weight "base" is its constant."""
-    return weights["base"] + sum(weights.get(name, 0.0) * value for name, value in signals.items())
+    return weights["base"] + sum(map(mul, map(weights.get, signals, repeat(0.0)), signals.values()))
 
 
 def probability(weights: Mapping[str, float], signals: Mapping[str, float]) -> float:
