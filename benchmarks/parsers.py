@@ -12,6 +12,7 @@ status 1 if any grows by more than eight times.
 
 import argparse
 import contextlib
+import gc
 import random
 import sys
 import time
@@ -25,6 +26,8 @@ NOISE_S = 0.01  # Below this a time says little about growth.
 
 
 def cost_s(parse: Callable[[str], object], unit: str, size: int) -> float:
+    gc.collect()
+    gc.freeze()  # Or else a parser would pay for walking all that this program holds.
     text, started = unit * (size // len(unit)), time.process_time()
     with contextlib.suppress(InvalidInputError):
         parse(text)

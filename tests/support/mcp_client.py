@@ -1,7 +1,7 @@
 """The official MCP client, driven from synchronous tests."""
 
 import json
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 
 import httpx2
 import mcp
@@ -53,7 +53,7 @@ def connected(target, revision="2026-07-28", *, key=None, auth=None):
         yield Session(portal, opened)
 
 
-def use_every_tool(session):
+def use_every_tool(session, *, may_share=False):
     """Take a decision through its life, checking each step."""
     used = set()
 
@@ -70,9 +70,15 @@ def use_every_tool(session):
     assert (opened["text"], opened["metadata"]["outcome"]) == ("Use the queue.", "Too slow.")
     new = call("supersede_memory", id=id, text="Write directly.")["id"]
     assert [one["id"] for one in call("list_memories", kind="decision")["results"]] == [new]
-    with suppress(AssertionError):  # Not every key may share.
-        assert call("share_memory", id=new)["shared"]
+    if may_share:
+        copy = call("share_memory", id=new)
+        assert copy["shared"]
+        assert call("fetch", id=copy["id"])["text"] == "Write directly."
         call("share_memory", id=new, undo=True)
+        assert session.attempt("fetch", id=copy["id"]).is_error
+    else:
+        assert "may not" in session.attempt("share_memory", id=new).content[0].text
+        used.add("share_memory")
     call("delete_memory", id=new)
     assert call("list_memories") == {"results": []}
     for found in (call("why", path="queue.py"), call("recap"), call("sessions")):

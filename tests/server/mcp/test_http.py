@@ -70,9 +70,9 @@ def test_the_official_client_signs_in_uses_every_tool_and_refreshes(server, url,
 
 @each_revision
 def test_a_plain_key_works_too(server, url, name, revision):
-    with connected(url, revision, key=server.key(name)) as session:
+    with connected(url, revision, key=server.key(name, may_share=True)) as session:
         assert session.client.instructions == INSTRUCTIONS
-        use_every_tool(session)
+        use_every_tool(session, may_share=True)
     assert {entry.surface for entry in server.vault(name).log(action="created")} == {"mcp"}
 
 

@@ -40,10 +40,10 @@ def started(profile, *options, revision="2026-07-28", **variables):
 def test_both_revisions_share_the_local_server_and_outlive_it(profile):
     old, new = REVISIONS
     with started(profile, revision=old) as first, started(profile, revision=new) as second:
-        use_every_tool(first)
+        use_every_tool(first, may_share=True)
         assert (profile.data / "run").is_dir()
         profile.run("stop")
-        use_every_tool(second)
+        use_every_tool(second, may_share=True)
         second.call("add_memory", text="Tea is at four.")
         assert first.texts("tea") == ["Tea is at four."]
     with profile.open_vault() as vault:
