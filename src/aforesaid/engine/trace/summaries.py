@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from aforesaid.engine.trace import turns, wording
 from aforesaid.engine.trace.turns import Turn
@@ -77,8 +78,8 @@ def described(
     branches, found, ids = traces.branches(tx, threads), [], []
     for thread, session in zip(threads, sessions, strict=True):
         opening = turns.between(tx, replace(scope, filters={}), thread, 0, _NEARBY)
-        asked = [turn for turn in opening if turn.has_subject]
-        first = max(asked, key=lambda turn: turn.is_work or turn.is_specific, default=None)
+        telling = (turn for turn in opening if turn.is_work or turn.is_specific)
+        first = next((turn for turn in chain(telling, opening) if turn.has_subject), None)
         title = _title(scope, first) if first else wording.cut(session.opening, _TITLE_BYTES)
         ids += [turn.first.memory.id for turn in (*opening[:1], first) if turn]
         program = _RESUME.get(session.source or "")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from aforesaid.engine.index import analyser
 from aforesaid.engine.index.language import CHATTER_TERMS
@@ -28,7 +29,7 @@ _ROUTINE_TERMS = CHATTER_TERMS.union(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Turn:
     """A person's request, the last answer to it, and its trace. Either message may be missing."""
 
@@ -40,19 +41,18 @@ class Turn:
     @property
     def has_subject(self) -> bool:
         """Whether its request says what the work is, unlike "yes" or "commit and push"."""
-        return bool(self.request and not self.is_chore and subject(self.request.text))
+        return bool(self._subject_terms) and not self.is_chore
 
     @property
     def is_specific(self) -> bool:
         """Whether its request says enough to stand as a title."""
-        return bool(self.request and len(subject(self.request.text)) >= 3)
+        return self._subject_terms >= 3
 
     @property
     def is_chore(self) -> bool:
         """Whether it only files work away, or is small talk."""
-        asked = self.request.text if self.request else ""
-        words = len(subject(asked))
-        if _HOUSEKEEPING.search(asked):
+        words = self._subject_terms
+        if self.request and _HOUSEKEEPING.search(self.request.text):
             return words <= (1 if self.trace.edited else 3)
         return not (words or self.trace.edited or self._is_long)
 
@@ -65,6 +65,10 @@ class Turn:
     def is_report(self) -> bool:
         """Whether it is work that was reported at length."""
         return self._is_long and not self.is_chore
+
+    @cached_property
+    def _subject_terms(self) -> int:
+        return len(subject(self.request.text)) if self.request else 0
 
     @property
     def _is_long(self) -> bool:

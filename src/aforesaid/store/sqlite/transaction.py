@@ -15,6 +15,8 @@ from aforesaid.store.database import STREAM_ROWS, Finder, Row
 from aforesaid.values.errors import StorageError, UnavailableError
 
 _LIST = re.compile(r"\bIN :(\w+)")
+_OF_VAULT = re.compile(r"\bm\.vault = :vault\b")
+"""It holds for every memory of a file. Asking would read each row, where an index is enough."""
 
 
 class SqliteTransaction:
@@ -77,6 +79,7 @@ class SqliteTransaction:
 
 @lru_cache(maxsize=512)
 def _translate(sql: str) -> tuple[str, frozenset[str]]:
+    sql = _OF_VAULT.sub("true", sql)
     return _LIST.sub(r"IN (SELECT value FROM json_each(:\1))", sql), frozenset(_LIST.findall(sql))
 
 
