@@ -22,6 +22,8 @@ SERVER_LOCK = "server.lock"
 START_LOCK = "start.lock"
 """Held by a server that is starting, until it listens."""
 
+_ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}  # With a heap for each thread, glibc keeps 15 MB more.
+
 # Each hook sends its own values of these, so the server must not inherit those of the first.
 _PER_CALLER_VARIABLES = [
     f"AFORESAID_{name}"
@@ -50,7 +52,7 @@ def start() -> None:
         child = subprocess.Popen(
             [sys.executable, "-E", "-P", "-m", "aforesaid.local"],
             cwd=paths.home(),
-            env={**environment, "AFORESAID_HOME": paths.home()},
+            env={**_ONE_HEAP, **environment, "AFORESAID_HOME": paths.home()},
             stdin=lock,  # Unlike a numbered descriptor, this cannot clash with the other two.
             stdout=log,
             stderr=log,

@@ -21,7 +21,7 @@ from aforesaid.store.kernel import packed_rows
 _CACHED_ROWS = 2_000_000
 """Past this, the partitions that were searched longest ago are dropped. A row is 112 bytes."""
 _READ_ROWS = 1024  # The allocator keeps what a batch took, which is ten times its vectors.
-_SCANNED_AT_ONCE = 65_536
+_SCANNED_AT_ONCE = 16_384
 """So many rows of a scan stay in the processor's cache."""
 _SAMPLE_STRIDE = 64  # A sample this thin finds a cut-off for a fraction of a full sort.
 _LARGE = 1.23
@@ -35,12 +35,11 @@ class Scan:
 
     def __init__(self, vector: bytes, ids: NDArray[np.int64], words: NDArray[np.uint64]) -> None:
         self._vector, self._ids, self._words = np.frombuffer(vector, np.int8), ids, words
-        self._distances = np.zeros(len(ids), np.uint16)
-        own = _words(vector, 1)[: len(words) // 2, 0]
+        self._distances = np.empty(len(ids), np.uint16)
+        own = _words(vector, 1)[: len(words) // 2]
         for start in range(0, len(ids), _SCANNED_AT_ONCE):
             part = slice(start, start + _SCANNED_AT_ONCE)
-            for stored, word in zip(words, own, strict=False):
-                self._distances[part] += np.bitwise_count(stored[part] ^ word)
+            np.bitwise_count(words[: len(own), part] ^ own).sum(0, np.uint16, self._distances[part])
 
     def nearest(self, count: int, among: Sequence[int] | None = None) -> list[int]:
         """Of the passages whose signs differ least, those that best fit the whole vector."""
