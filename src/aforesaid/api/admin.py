@@ -133,15 +133,15 @@ class Admin:
         """
         return rules.change(self._core, changes)
 
-    def paused(self, *, user: str | None = None) -> bool:
-        """Whether capture is paused now.
+    def pauses(self, *, user: str | None = None) -> Policy:
+        """A policy that holds only the vault's pauses. Its `paused` says whether one is running.
 
         Args:
-            user: Count this end user's own pause too.
+            user: Include this end user's own pauses.
         """
         with self._core.database.read() as tx:
-            user = checks.label(user, "user")
-            return properties.policy(tx).paused or partitions.is_paused(tx, user)
+            own = partitions.view(tx, checks.label(user, "user"))[2]
+            return Policy(pauses=properties.policy(tx).pauses + own)
 
     def pause(self, *, user: str | None = None) -> Policy:
         """Capture nothing that is said from now until `resume`, by any route. Recall goes on.

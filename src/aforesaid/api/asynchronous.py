@@ -66,6 +66,7 @@ class AsyncAdmin:
     log = _threaded(Admin.log)
     policy = _threaded(Admin.policy)
     set_policy = _threaded(Admin.set_policy)
+    pauses = _threaded(Admin.pauses)
     pause = _threaded(Admin.pause)
     resume = _threaded(Admin.resume)
     merge_projects = _threaded(Admin.merge_projects)

@@ -86,7 +86,7 @@ def _gather() -> _Report:
             except AccessDeniedError:
                 own_memories = vault.count()
                 with contextlib.suppress(AforesaidError):  # An older server cannot say.
-                    paused = vault.admin.paused()
+                    paused = vault.admin.pauses().paused
             with contextlib.suppress(InvalidInputError):  # The vault may have no owner.
                 doubts = renames.doubts(vault)
     except Exception as error:  # noqa: BLE001 - A damaged vault can raise anything.

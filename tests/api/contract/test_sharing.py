@@ -97,6 +97,7 @@ def test_a_pause_can_be_one_users(vault):
     assert vault.capture([user("Unsaid.")], user="ann").skipped == {"paused": 1}
     assert vault.capture([user("Said.")], user="bo").added == 1
     assert not vault.admin.policy().paused
+    assert [vault.admin.pauses(user=one).paused for one in ("ann", "bo")] == [True, False]
     assert not vault.admin.resume(user="ann").paused
     assert vault.capture([user("Said later.")], user="ann").added == 1
 

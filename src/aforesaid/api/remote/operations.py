@@ -150,7 +150,7 @@ OPERATIONS = (
     Operation("admin.log", "GET", "/admin/log", OVERSEE),
     Operation("admin.policy", "GET", "/admin/policy", OVERSEE),
     Operation("admin.set_policy", "PATCH", "/admin/policy", MANAGE),
-    Operation("admin.paused", "GET", "/admin/pause", READ),
+    Operation("admin.pauses", "GET", "/admin/pauses", READ),
     Operation("admin.pause", "POST", "/admin/pause", CHANGE),
     Operation("admin.resume", "POST", "/admin/resume", CHANGE),
     Operation("admin.merge_projects", "POST", "/admin/merge-projects", CHANGE),

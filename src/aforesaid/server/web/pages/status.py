@@ -27,7 +27,7 @@ def show(visit: Visit) -> Response:
     status = visit.vault.admin.status() if visit.can_choose_user else None
     values: dict[str, Any] = {
         "is_admin": is_admin,
-        "is_paused": visit.vault.admin.paused(user=visit.user),
+        "is_paused": visit.vault.admin.pauses(user=visit.user).paused,
         "is_embedding": server.config.settings.embedding != "off",
         "status": status and server.status_for(visit.access, status),
         "connections": connections.survey() if is_local else None,
