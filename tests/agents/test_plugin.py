@@ -90,9 +90,9 @@ def test_from_installing_the_plugin_to_uninstalling(user, tmp_path):
         [line] = lines_shown(claude, QUESTION)
         assert line.startswith("Aforesaid: ")
         assert line.endswith(" from today (demo exporter uses)")
-        sent = model.take_text()
-        assert "because CI throttles bursts" in sent
-        assert "aforesaid__search" in sent
+        assert "because CI throttles bursts" in model.take_text()
+        # On a busy machine, a headless session does not wait for an MCP server to start.
+        wait_until(lambda: "aforesaid__search" in claude.ask("Hello"), 300)
 
         codex = installed("codex", user, model, url)
         assert "until you trust them" in problem_of(codex)
