@@ -133,3 +133,21 @@ def test_setup_warns_of_another_tool_and_offers_the_agents_memory(profile, monke
     assert "Claude Code also runs claude-mem." in said
     assert "Found Claude Code's memory: 1 file, written by a model.\n  Not imported." in said
     assert "Added 1 memory" in run("setup", "--yes")
+
+
+def test_uninstalling_spares_a_vault_beside_the_program_and_folders_named_like_ours(profile):
+    cache_a_model(profile, "config.json")
+    home = profile.home / ".local/share/aforesaid"
+    theirs = [home / "projects/thesis/draft.md", home / "hosts/inventory", home / "run/log"]
+    for file in (*theirs, home / "venv/pyvenv.cfg"):
+        file.parent.mkdir(parents=True)
+        file.touch()
+    profile.run("remember", "A note", AFORESAID_HOME=str(home))
+    profile.run("uninstall", "--yes", AFORESAID_HOME=str(home))
+    assert {path for path in home.rglob("*") if path.is_file()} == {*theirs, home / "vault.db"}
+
+
+def test_a_plugin_that_cannot_be_taken_out_is_still_connected(profile):
+    (profile.home / ".claude/plugins/cache/aforesaid").mkdir(parents=True)
+    (profile.home / ".claude/settings.json").write_text("{,")
+    assert "Still connected: Claude Code." in run("disconnect", "--all", status=1)

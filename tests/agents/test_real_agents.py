@@ -229,7 +229,9 @@ def test_an_agent_can_start_the_mcp_server_that_connect_registers(profile, model
 )
 def test_a_command_of_ours_reaches_the_model_and_is_not_kept(name, prompt, profile, model):
     profile.environment["AFORESAID_EMBEDDING"] = "off"
-    sent = connected(name, profile, model, "--no-mcp").ask(prompt)
+    agent = connected(name, profile, model, "--no-mcp")
+    agent.run_first("echo search flush window")
+    sent = agent.ask(prompt)
     assert "aforesaid search --project ." in sent
     wait_until(lambda: not spool.counts())
     assert profile.texts() == []

@@ -14,8 +14,15 @@ from aforesaid.agents.hosts.editing.draft import Draft, backups_of
 from aforesaid.home import paths
 
 # By name, since AFORESAID_HOME may be a folder that holds other things too.
-_WORKING_FILES = ("run", "hosts", "projects", "failures*.jsonl", ".aforesaid-staging-*")
-_VAULT_FILES = ("vault.db*", "vaults", "server.db*", "spool", "config.toml")
+_HEX = "[0-9a-f]"
+_WORKING_FILES = (
+    *("failures*.jsonl", ".aforesaid-staging-*", f"projects/{_HEX * 32}.json"),
+    *(f"hosts/{name}.*" for name in hosts.NAMES),
+    *(f"run/{name}" for name in ("address", "key", "reserve", "said-*", "socket", "unresponsive")),
+    *(f"run/{name}" for name in ("server.lock", "server.log", "start.lock", ".aforesaid-*")),
+)
+_VAULT_FILES = ("vault.db*", f"vaults/*-{_HEX * 16}.db*", "server.db*", "spool", "config.toml")
+_INSTALLED_FILES = ("venv", "install.lock", "install.log", "failed", "said")
 
 
 def disconnections(host: Host) -> Iterator[Plan]:
@@ -49,14 +56,14 @@ def vault_files() -> list[Path]:
 
 def program_files() -> list[Path]:
     """The environments that hold nothing but us, and the commands that lead into them."""
-    folders = [folder_from("XDG_DATA_HOME", "~/.local/share") / OUR_NAME]
-    data = folders[0].parent
+    data = folder_from("XDG_DATA_HOME", "~/.local/share")
+    folders = [data / OUR_NAME / name for name in _INSTALLED_FILES]  # A vault may be there too.
     tools = [data / "uv/tools", data / "pipx/venvs", Path.home() / ".local/pipx/venvs"]
     for environment in (Path(sys.prefix), *(folder / OUR_NAME for folder in tools)):
         receipts = (environment / "uv-receipt.toml", environment / "pipx_metadata.json")
         if environment.name == OUR_NAME and any(map(Path.exists, receipts)):
             folders.append(environment)
-    folders = [folder for folder in dict.fromkeys(map(Path.resolve, folders)) if folder.is_dir()]
+    folders = [folder for folder in dict.fromkeys(map(Path.resolve, folders)) if folder.exists()]
     places = [Path.home() / ".local/bin", *map(Path, os.get_exec_path())]
     links = dict.fromkeys(link for place in places if (link := place / OUR_NAME).is_symlink())
     return [*(one for one in links if any(map(one.resolve().is_relative_to, folders))), *folders]
@@ -78,4 +85,8 @@ def delete(doomed: Iterable[Path]) -> None:
 
 
 def _in_home(patterns: Iterable[str]) -> list[Path]:
-    return sorted(path for pattern in patterns for path in Path(paths.home()).glob(pattern))
+    """What matches, with a folder in place of its files if it holds no others."""
+    home = Path(paths.home())
+    found = {path for pattern in patterns for path in home.glob(pattern)}
+    whole = {p.parent for p in found if p.parent != home and found.issuperset(p.parent.iterdir())}
+    return sorted(whole | {path for path in found if path.parent not in whole})

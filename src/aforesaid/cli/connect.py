@@ -103,7 +103,8 @@ def disconnect_all(*, dry_run: bool = False) -> None:
                 removal.delete(removal.leftovers(host))
         except (AforesaidError, OSError) as error:
             warn(str(error))
-            failed += [host.title] if activity.scopes_file(host).exists() else []
+            if activity.scopes_file(host).exists() or plugin.folders(host):
+                failed.append(host.title)
     if failed:
         raise click.ClickException(f"Still connected: {', '.join(failed)}.")
     if not dry_run:

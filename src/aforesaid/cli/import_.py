@@ -1,15 +1,13 @@
 """`aforesaid import`."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
-from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from aforesaid.agents.hosts import AGENTS
 from aforesaid.agents.link import control
@@ -114,11 +112,16 @@ def _run(
     *,
     shared: bool = False,
 ) -> Summary:
+    if shared and len({path.resolve().name for path in paths}) < len(paths):
+        raise click.UsageError("Two paths have one name, so the second would replace the first.")
     settings = options.read_settings()
     chosen = replace(chosen, excluded_folders=settings.excluded_folders)
     # Embedding is a hundred times slower than storing, so the text goes in first.
     unembedded = replace(settings, embedding="off")
-    with options.open_vault(location, settings=unembedded) as vault, _progress() as show:
+    with (
+        options.open_vault(location, settings=unembedded) as vault,
+        output.progress_bar("Importing", of_bytes=True) as show,
+    ):
         run = Import(vault, chosen, show)
         try:
             run.histories(hosts)
@@ -132,17 +135,6 @@ def _run(
     if run.summary.added and location is None:
         control.start_embedding(settings)
     return run.summary
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
-    console = output.console(stderr=True)
-    columns = ("Importing", BarColumn(), DownloadColumn(), TimeRemainingColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total or None)
 
 
 def _show(summary: Summary) -> None:

@@ -29,7 +29,8 @@ def read_project(name: str) -> str:
     take it for the repository around it.
     """
     if re.match(r"\.\.?(?:$|[/\\])", name):
-        return projects.identify(name).id
+        chosen = os.environ.get("AFORESAID_PROJECT") if name == "." else None  # As hooks do.
+        return projects.identify(name, override=chosen).id
     if os.path.isabs(name) and os.path.isdir(name) and (own := projects.identify(name).id) != name:
         output.warn(f"{name} is taken as a project's name. That folder's project is {own}.")
     return name

@@ -27,7 +27,7 @@ def profile(vault: Vault, markdown: bool, as_json: bool, scope: Scope) -> None:
     `aforesaid retire ID` removes it for good.
     """
     if markdown:
-        scope["project"] = scope["project"] or projects.identify(".").id
+        scope["project"] = scope["project"] or options.read_project(".")
     whole = vault.profile(budget_tokens=_WHOLE_TOKENS, **scope)
     lines = [hit.memory for hit in whole.hits]
     if whole.degraded:

@@ -1,5 +1,7 @@
 """The commands that say what a vault keeps, and for how long."""
 
+import os
+import shlex
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,6 @@ from aforesaid.api.vault import Vault
 from aforesaid.cli import display, options, output
 from aforesaid.cli.options import read_project
 from aforesaid.cli.selection import given, with_existing_vault, with_vault
-from aforesaid.home.settings import Settings
 from aforesaid.values import moments
 from aforesaid.values.errors import InvalidInputError, NotFoundError
 from aforesaid.values.memory import KINDS, Kind
@@ -34,7 +35,8 @@ def pause(vault: Vault, user: str | None) -> None:
     a user, it is that user's pause alone.
     """
     vault.admin.pause(user=user)
-    output.say("Paused. Nothing is captured until `aforesaid resume`; recall goes on.")
+    command = shlex.join(["aforesaid", "resume", *(["--user", user] if user else [])])
+    output.say(f"Paused. Nothing is captured until `{command}`; recall goes on.")
 
 
 @click.command()
@@ -69,6 +71,10 @@ def exclude(
     """
     if "" in folders:
         raise InvalidInputError("A folder's name is empty. Write . for this one.")
+    if folders and os.environ.get("AFORESAID_EXCLUDED_FOLDERS"):
+        raise InvalidInputError(
+            "AFORESAID_EXCLUDED_FOLDERS is set, and overrides the saved list. Change or unset it."
+        )
     settings = options.read_settings()
     paths = [str(Path(folder).expanduser().resolve()) for folder in folders]
     kept_folders = _changed(settings.excluded_folders, paths, remove)
@@ -77,8 +83,6 @@ def exclude(
         vault.admin.set_policy(excluded_projects=kept_projects)
     if folders:
         settings.save("excluded_folders", kept_folders)
-        if Settings.load().excluded_folders != tuple(kept_folders):
-            output.warn("AFORESAID_EXCLUDED_FOLDERS is set, and overrides this list.")
 
     if as_json:
         output.print_json({"folders": kept_folders, "projects": kept_projects})

@@ -13,7 +13,7 @@ from aforesaid.api.vault import Vault
 from aforesaid.cli import display, options, output
 from aforesaid.cli.options import read_project
 from aforesaid.cli.selection import Scope, with_existing_vault, with_scope
-from aforesaid.home import projects, staging
+from aforesaid.home import staging
 from aforesaid.store.opening import origin_of
 from aforesaid.values.errors import InvalidInputError
 from aforesaid.values.reports import ExportFormat
@@ -152,7 +152,7 @@ def list_projects(vault: Vault, as_json: bool, user: str | None) -> None:
     if as_json:
         output.print_json(tallies)
         return
-    here = projects.identify(".").id
+    here = options.read_project(".")
     display.table(
         (
             (tally.name or "(no project)") + (" (here)" if tally.name == here else ""),

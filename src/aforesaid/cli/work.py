@@ -1,5 +1,6 @@
 """The commands that tell what was done: to a file, in a period, and in each session."""
 
+import os
 from datetime import date
 from itertools import groupby
 from typing import Any
@@ -35,7 +36,8 @@ def why(vault: Vault, path: str, limit: int, as_json: bool, scope: Scope) -> Non
     """
     found = []
     if repository := repositories.around(file := repositories.resolved(path)):
-        here = scope["project"] or projects.identify(repository.root).id
+        chosen = scope["project"] or os.environ.get("AFORESAID_PROJECT")
+        here = projects.identify(repository.root, override=chosen).id
         inside = file.relative_to(repository.root).as_posix()
         found = vault.why(inside, limit=limit, user=scope["user"], project=here)
     found = found or vault.why(path, limit=limit, **scope)

@@ -51,4 +51,4 @@ def _give_up(file: Path, size_bytes: int, leave_bytes: int) -> bool:
 
 
 def _file(home: Path) -> Path:
-    return home / "run" / "reserve"
+    return home / "run" / "reserve"  # The name that the first release gave it.

@@ -122,7 +122,7 @@ class Settings:
         document = tomlkit.parse(file.read_text("utf-8-sig") if file.exists() else "")
         document[name] = list(value) if isinstance(value, tuple) else value
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        staging.write(file, tomlkit.dumps(document).encode())
+        staging.write(file.resolve(), tomlkit.dumps(document).encode())
 
     def key_for(self, location: str) -> str:
         """The key to offer a server. One that is set for one server never goes to another.

@@ -123,7 +123,7 @@ class Call:
 
     def _messages(self, turn: Turn) -> list[dict[str, Any]]:
         messages = [_message(said, turn) for said in turn.messages if self._fits(said.text)]
-        if self.settings.trace and (messages or turn.steps):
+        if self.settings.trace and (messages or turn.steps) and not turn.is_our_command:
             messages = messages or [_message(Said("assistant", ""), turn)]
             messages[0] |= {"branch": turn.branch, "steps": _with_sizes(turn)}
         return messages

@@ -62,11 +62,14 @@ class Turn:
     """The plan that was last written to a file, for a host that approves a plan by its path."""
 
     @property
+    def is_our_command(self) -> bool:
+        """Such a turn is not kept, as its words and its steps may quote what it is to erase."""
+        return any(_OUR_COMMAND.search(said.text) for said in self.said[:1])
+
+    @property
     def messages(self) -> list[Said]:
-        """All that was said, in order. A command of ours may quote what it is to erase."""
-        if any(_OUR_COMMAND.search(said.text) for said in self.said[:1]):
-            return []
-        return self.so_far
+        """All that was said, in order."""
+        return [] if self.is_our_command else self.so_far
 
     @property
     def so_far(self) -> list[Said]:
