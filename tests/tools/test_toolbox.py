@@ -5,7 +5,7 @@ import pytest
 
 import aforesaid
 from aforesaid.home.settings import Settings
-from aforesaid.tools import TOOLS, Toolbox
+from aforesaid.tools import MCP_TOOLS, TOOLS, Toolbox
 from aforesaid.values.errors import AccessDeniedError, InvalidInputError, NotFoundError
 from tests.support.keys import github_token
 
@@ -234,3 +234,23 @@ def test_the_profile_is_that_of_the_toolboxs_user(vault):
     vault.capture([{"role": "user", "content": "I'm allergic to sesame."}], user="ann")
     assert texts(Toolbox(vault, user="ann").call("get_profile")) == ["I'm allergic to sesame."]
     assert texts(Toolbox(vault, user="bob").call("get_profile", {"whole": True})) == []
+
+
+def test_a_model_adds_no_words_to_an_old_note_during_a_pause(vault):
+    tools = Toolbox(vault, user="ann")
+    id = tools.call("add_memory", {"text": "Use the queue."})["id"]
+    vault.admin.pause(user="ann")
+    for name in ("update_memory", "record_outcome"):
+        with pytest.raises(aforesaid.AccessDeniedError, match="paused"):
+            tools.call(name, {"id": id, "text": "Said in the pause."})
+    assert tools.call("delete_memory", {"id": id})["notice"].endswith(f"{id} --user ann")
+
+
+def test_a_model_leaves_a_pinned_shared_copy_and_an_only_copy_alone(vault):
+    tools, own = Toolbox(vault, table=MCP_TOOLS), vault.remember("Deploys are on Tuesdays.")
+    vault.edit(vault.share(own.id).id, pinned=True)
+    only = vault.remember("The office closes at six.", shared=True)
+    for id, undo in ((own.id, True), (own.id, False), (only.id, True)):
+        with pytest.raises(aforesaid.AccessDeniedError, match="only a person"):
+            tools.call("share_memory", {"id": id, "undo": undo})
+    assert vault.count(shared=True) == 2

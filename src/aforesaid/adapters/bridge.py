@@ -83,6 +83,8 @@ class Bridge:
         self._vault, self._source, self._options = synchronous(vault, source), source, options
         timeout_s = options.get("timeout_s", settings_of(self._vault).recall_timeout_s)
         self.timeout_s: float = Settings.parse("recall_timeout_s", timeout_s, "timeout_s")
+        budget = options.get("budget_tokens")
+        self.budget_tokens = settings_of(self._vault).budget_tokens if budget is None else budget
 
     def recall(self, turn: Turn) -> Attempt[str]:
         """The block for a turn, or ""."""
@@ -92,7 +94,7 @@ class Bridge:
                 return ""
             return self._vault.recall(
                 turn.requests[-1],
-                budget_tokens=self._options.get("budget_tokens"),
+                budget_tokens=self.budget_tokens,
                 **self._labels(turn.context, turn.session),
                 turn=turn.id,
                 horizon_turns=None if turn.visible is None else 0,

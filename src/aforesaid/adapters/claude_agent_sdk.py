@@ -40,9 +40,8 @@ def with_memory(
     """
     if any(callable(value) for value in options.values()):
         raise InvalidInputError("Pass the user as text, and make options for each user.")
-    if options.get("budget_tokens", 0) > _MAX_BUDGET_TOKENS:
-        options["budget_tokens"] = _MAX_BUDGET_TOKENS
     bridge = Bridge(vault, "claude-agent-sdk", options)
+    bridge.budget_tokens = min(bridge.budget_tokens, _MAX_BUDGET_TOKENS)
     hooks = dict(agent_options.hooks or {})
     for event, callback in _Hooks(bridge).by_event().items():
         matcher = HookMatcher(hooks=[callback], timeout=bridge.timeout_s + 5)

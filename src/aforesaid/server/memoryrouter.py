@@ -15,6 +15,7 @@ from aforesaid.engine.capture import drafts
 from aforesaid.engine.inject import BYTES_PER_TOKEN
 from aforesaid.server.access import Access, header_text
 from aforesaid.server.frame import Server
+from aforesaid.server.proxy.controls import switch
 from aforesaid.server.routing import Caller, Strict, keyed_router, needs
 from aforesaid.values import checks, moments
 from aforesaid.values.errors import InvalidInputError, TooLargeError
@@ -198,7 +199,7 @@ def ingest(body: Ingest, place: Place) -> Ingested:
     if place.access.has_waived("write"):
         return Ingested(0, {"switched off": len(body.messages)})
     place.access.require("write")
-    kept = [_dated(message) for message in body.messages if message.get("memory") is not False]
+    kept = [_dated(one) for one in body.messages if switch(one.get("memory"), "of a message")]
     return place.capture(kept, body.model)
 
 

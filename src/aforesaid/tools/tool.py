@@ -86,9 +86,8 @@ class Tool(BaseModel):
         try:
             return cls.model_validate({k: v for k, v in arguments.items() if v not in (None, "")})
         except ValidationError as error:
-            faults = (
-                f"{str(fault['loc'][0])[:60]}: {fault['msg']}" for fault in error.errors()[:5]
-            )
+            found = [fault for fault in error.errors() if fault["type"] != "none_required"]
+            faults = (f"{str(fault['loc'][0])[:60]}: {fault['msg']}" for fault in found[:5])
             raise InvalidInputError(
                 f"{'. '.join(faults)}. {cls.name} takes: {', '.join(cls.model_fields)}."
             ) from error

@@ -1,5 +1,7 @@
 """The tools that write. All that they do can be undone, and none passes for a person's words."""
 
+import shlex
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field
@@ -7,8 +9,8 @@ from pydantic import Field
 from aforesaid.engine.cleaning.secrets import mask
 from aforesaid.tools.entries import entry
 from aforesaid.tools.tool import Id, Reach, Reply, Tool
-from aforesaid.values.errors import AccessDeniedError, InvalidInputError
-from aforesaid.values.memory import Memory, NoteKind
+from aforesaid.values.errors import AccessDeniedError, AforesaidError, InvalidInputError
+from aforesaid.values.memory import SHARED_FROM, Memory, NoteKind
 
 _DUPLICATE_CANDIDATES = 5  # The same text ranks at the top.
 
@@ -74,6 +76,7 @@ class UpdateMemory(Tool):
     def run(self, reach: Reach) -> Reply:
         old = _alterable(reach.require(self.id))
         because = self.because or old.because
+        _require_capture(reach)
         if old.kind == "message" or old.origin != "model" or old.reviewed:
             return _replace(reach, old, self.text, because)
         return _receipt(
@@ -114,6 +117,7 @@ class RecordOutcome(Tool):
 
     def run(self, reach: Reach) -> Reply:
         id = _alterable(reach.require(self.id)).id
+        _require_capture(reach)
         note = reach.vault.record_outcome(id, self.text, user=reach.user, project=reach.project)
         return _receipt("recorded", note)
 
@@ -135,10 +139,12 @@ class DeleteMemory(Tool):
         if not memory.retired_at:
             _alterable(memory)
             reach.vault.retire(memory.id, user=reach.user, project=reach.project)
+        whose = ["--user", reach.user] if reach.user else []
+        command = shlex.join(["aforesaid", "forget", memory.id, *whose])
         return {
             "status": "retired",
             "id": memory.id,
-            "notice": f"To erase it for good, the user can run: aforesaid forget {memory.id}",
+            "notice": f"To erase it for good, the user can run: {command}",
         }
 
 
@@ -157,12 +163,25 @@ class ShareMemory(Tool):
 
     def run(self, reach: Reach) -> Reply:
         id = (memory := reach.require(self.id)).id
-        if self.undo and memory.shared and (memory.pinned or memory.kind == "document"):
-            raise AccessDeniedError(f"{id} is pinned or a document, so only a person removes it.")
+        copies = reach.vault.list(shared=True, metadata={SHARED_FROM: id}, user=reach.user)
+        for shared in [memory] if memory.shared and self.undo else copies:
+            if shared.pinned or SHARED_FROM not in shared.metadata:
+                raise AccessDeniedError(
+                    f"{shared.id} is pinned or has no other copy, so only a person changes it."
+                )
         if self.undo:
             reach.vault.unshare(id, user=reach.user)
             return {"status": "no longer shared", "id": id}
         return _receipt("shared", reach.vault.share(id, user=reach.user, author=reach.author))
+
+
+def _require_capture(reach: Reach) -> None:
+    """The vault refuses a model's new note in a pause, but cannot tell whose an edit is."""
+    is_paused = False
+    with suppress(AforesaidError):  # An older server cannot say.
+        is_paused = reach.vault.admin.pauses(user=reach.user).paused
+    if is_paused:
+        raise AccessDeniedError("The user has paused their memory. Nothing was saved.")
 
 
 def _alterable(memory: Memory) -> Memory:

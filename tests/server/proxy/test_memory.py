@@ -140,6 +140,18 @@ def test_a_clients_retry_after_an_error_captures_once(site, provider, talk, fail
     assert site.said() == [("user", QUESTION), ("assistant", "It is 6543.")]
 
 
+@pytest.mark.parametrize("mode", ["on", "off"])
+def test_an_unanswered_message_is_stored_with_the_next_only_if_it_might_be(site, provider, mode):
+    provider.script += [Raw(500, b"{}"), Say("Noted.")]
+    site.chat(FACT, headers={"X-Memory-Mode": mode})
+    history = [{"role": "user", "content": text} for text in (FACT, "Are you there?")]
+    site.chat("", body={"messages": history})
+    assert [text for _, text in site.said()] == [FACT] * (mode == "on") + [
+        "Are you there?",
+        "Noted.",
+    ]
+
+
 def test_a_retry_of_a_request_that_did_go_through_captures_once(site, provider):
     provider.script += [Say("First."), Say("First."), Say("Second.")]
     site.chat(FACT)

@@ -73,12 +73,12 @@ def read(request: Request, dialect: Dialect, body: Json, access: Access) -> Cont
     return Controls(
         recalls=recalls and "read" in access.rights,
         replays="read" in access.rights or access.has_waived("read"),
-        stores_request=_switch(given["store"], "store") and stores,
-        stores_answer=_switch(given["store_response"], "store_response") and stores,
+        stores_request=switch(given["store"], "store") and stores,
+        stores_answer=switch(given["store_response"], "store_response") and stores,
         unstored=frozenset(
             at
             for at, entry in enumerate(dialect.entries(body))
-            if not _switch(mapping(entry).get("memory"), "of a message")
+            if not switch(mapping(entry).get("memory"), "of a message")
         ),
         user=access.user(checks.label(user, "user")),
         project=checks.label(given["project"], "project"),
@@ -117,7 +117,8 @@ def _values(request: Request, body: Json, name: str) -> Iterator[object]:
     yield from (request.query_params[key] for key in parameters if key in request.query_params)
 
 
-def _switch(value: object, name: str) -> bool:
+def switch(value: object, name: str) -> bool:
+    """A control that is on unless it says otherwise, in any of its spellings."""
     if value is None:
         return True
     if (word := str(value).lower()) not in _SWITCHES:

@@ -86,6 +86,7 @@ class Exchange:
 
     async def abandon(self) -> None:
         """Keep nothing of a request that the provider did not take."""
+        await self._attempt("replay", self._replay.withhold, _STORE_TIMEOUT_S)
         if self._recall and self._recall.text:
             discard = partial(self._replay.discard, self._history)
             await self._attempt("replay", discard, _STORE_TIMEOUT_S)
@@ -127,6 +128,8 @@ class Exchange:
     def _finish(self, reply: Reply) -> None:
         history = self._history
         try:
+            if reply.ending != "answer":
+                self._replay.withhold()
             history = self._replay.settle(history, reply, self._refused)
         finally:
             self._capture(history, reply)
@@ -140,7 +143,7 @@ class Exchange:
         if controls.stores_request and (reply.ending == "answer" or last_sight):
             messages += [
                 {"role": "user", "content": conversation.items[at].text, "turn": label(at)}
-                for at in conversation.unanswered()
+                for at in self._replay.storable(history)
                 if at not in controls.unstored
             ]
         if controls.stores_answer and reply.ending == "answer":

@@ -71,6 +71,10 @@ class Replay:
             self._earlier_answers.append(answers)
             if item.speaker == "model" and item.text:
                 answers = self._hash(answers, _squeezed(item.text))
+        self._is_withheld = not controls.stores_request
+        self._unanswered = {
+            at: self._hash(self._anchors[at], "withheld") for at in conversation.unanswered()
+        }
         self._sources = {thought: self._source(*thought) for thought in conversation.thoughts}
 
     def unknown(self) -> History:
@@ -82,9 +86,12 @@ class Replay:
         reply_key = self._hash(self._scope, "reply", self._continues)
         with self._core.database.read() as tx:
             if self._controls.recalls or self._controls.stores_request:
-                self._core.scope(tx, self._controls.user)  # A vault may require a user.
+                scope = self._core.scope(tx, self._controls.user)  # A vault may require a user.
+                self._is_withheld |= scope.policy.paused
             turns = {} if self._continues else self._earlier_turns(tx)
-            links = replay.links(tx, [reply_key, *self._sources.values()])
+            links = replay.links(
+                tx, [reply_key, *self._sources.values(), *self._unanswered.values()]
+            )
         if not self._controls.replays:
             turns = {at: replace(t, block=None) if t.block else t for at, t in turns.items()}
         if held := links.pop(reply_key, None):
@@ -133,6 +140,21 @@ class Replay:
             return history.held_turn or history.thread
         parts = history.thread, history.held_turn, self._anchors[at], self._earlier_answers[at]
         return self._hash(*parts)[:16]
+
+    def storable(self, history: History) -> list[int]:
+        """The unanswered messages, less earlier ones that were sent while storing was off."""
+        known, last = history.signed, self._conversation.humans[-1:]
+        return [
+            at
+            for at, key in self._unanswered.items()
+            if at in last or (known is not None and key not in known)
+        ]
+
+    def withhold(self) -> None:
+        """Note messages that are not to be stored and got no answer, as they will be sent again."""
+        if self._is_withheld:
+            with self._core.database.write() as tx:
+                replay.link(tx, [(key, "") for key in self._unanswered.values()], self._now)
 
     def settle(self, history: History, reply: Reply, refused: Collection[Thought]) -> History:
         """Store how to recognise a reply, and the thinking that the provider `refused`."""
