@@ -1,10 +1,11 @@
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from aforesaid import Settings
 from aforesaid.embed import Embedders
-from aforesaid.engine.notes import comparing, statements
+from aforesaid.engine.notes import comparing, profile, statements
 
 PERSONAL = [
     "I always use pnpm.",
@@ -196,6 +197,17 @@ def test_only_a_named_place_that_one_lives_in_is_a_home(model, text, homes):
         ("I'm vegetarian.", "I'm no longer vegetarian.", "health", True),
         ("I work at Bosch.", "I work at Siemens now.", "job", True),
         ("My favourite colour is red.", "My favourite colour is green.", "likes", True),
+        ("I prefer tabs over spaces.", "I prefer spaces over tabs.", "likes", True),
+        ("Use npm, not pnpm.", "Use pnpm, not npm.", "rule", True),
+        ("We switched from Jest to Vitest.", "We switched from Vitest to Jest.", "rule", True),
+        ("Always lint before you commit.", "Always lint after you commit.", "rule", True),
+        ("I am allergic to milk.", "I am not allergic to soy milk.", "health", False),
+        (
+            "Always use type hints for new code.",
+            "Always use docstrings for new code.",
+            "rule",
+            False,
+        ),
         ("We use pytest.", "We've switched to pnpm.", "rule", False),
         ("We use npm for the docs.", "We use pnpm for the app.", "rule", False),
         ("Never push to main.", "Never push to staging.", "rule", False),
@@ -209,6 +221,7 @@ def test_only_a_named_place_that_one_lives_in_is_a_home(model, text, homes):
 )
 def test_only_a_new_answer_to_the_same_question_replaces(old, new, topic, replaces):
     assert comparing.replaces(new, old, topic) is replaces
+    assert not comparing.repeats(new, old)
 
 
 @pytest.mark.parametrize("text", NO_NOTE)
@@ -243,3 +256,8 @@ def test_a_note_is_always_made_of_the_writers_own_words():
 @pytest.mark.parametrize("unit", ["also ", '"', " '", "```\n", "I prefer ", "\n", " "])
 def test_long_repetitive_text_does_not_hang(unit):
     assert standing_notes(unit * (1_000_000 // len(unit))) == []
+
+
+def test_instructions_stand_in_for_a_rule_only_if_they_agree_with_it():
+    rules = [SimpleNamespace(text=text) for text in ("Never use npm.", "Never push to main.")]
+    assert profile.unwritten(rules, "Run npm install first.\nDo not push to main.") == rules[:1]

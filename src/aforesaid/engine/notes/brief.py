@@ -9,9 +9,8 @@ from aforesaid.store.database import Transaction
 from aforesaid.store.scope import Scope
 from aforesaid.values.memory import Hit, Memory
 
-_PINNED = 50
-_DECISIONS = 3
-_DECISION_BYTES = 280
+_PINNED = 50  # More than half of a block has room for.
+_DECISIONS, _DECISION_BYTES = 3, 280  # Together about 200 tokens, less than the handoff.
 _ASKS_FOR_BRIEF = re.compile(
     r"\bwhere (?:were we|was i|did (?:we|i) (?:leave off|stop|get to))\b"
     r"|\bwhat were we (?:doing|working on)\b|\bwhere (?:we|i) left off\b|\bcatch me up\b",

@@ -15,6 +15,7 @@ _CHANGE = re.compile(r"(?i)\b(?:now|new job|no longer|quit|left|switched|started
 _ABANDONED = re.compile(
     r"(?i)(?:\b(?:switched|moved|migrated)(?: \S+){0,3} from|instead of|rather than|, not) (\S+)"
 )
+_ORDERS = re.compile(r"(?i).*\b(over|instead of|than|, not|to|before|after)\b(.*)")
 _NAME = re.compile(r"(?<= )[A-Z][a-z]+")
 _PURPOSE = re.compile(r"(?i)\bfor ((?:\w+ ?){1,3})")
 _CHOOSES = re.compile(r"(?i)\b(?:us(?:e|ing)|prefer|switched|migrated)\b")
@@ -41,19 +42,20 @@ def content(text: str) -> frozenset[str]:
 
 def repeats(new: str, old: str) -> bool:
     """Whether two statements say the same, in nearly the same words."""
-    return bool(content(new)) and content(new) == content(old) and _agree(new, old)
+    is_alike = bool(content(new)) and content(new) == content(old)
+    return is_alike and agree(new, old) and not _is_reversed(new, old)
 
 
 def resembles(new: str, old: str) -> bool:
     """Whether two orders seem to be the same correction."""
     ours, theirs = content(new), content(old)
-    return len(ours & theirs) >= max(2, _ALIKE * min(len(ours), len(theirs))) and _agree(new, old)
+    return len(ours & theirs) >= max(2, _ALIKE * min(len(ours), len(theirs))) and agree(new, old)
 
 
 def replaces(new: str, old: str, topic: str | None) -> bool:
     """Whether the newer statement ends the older. `topic` is the one that they share, if any."""
     ours, theirs = content(new), content(old)
-    if not _agree(new, old) and theirs and theirs <= ours and len(ours - theirs) <= 1:
+    if theirs and theirs == ours and (not agree(new, old) or _is_reversed(new, old)):
         return True
     if _NEGATION.search(old):
         return False
@@ -62,13 +64,23 @@ def replaces(new: str, old: str, topic: str | None) -> bool:
     if topic == "home":
         return not _NEGATION.search(new)
     if (question := _question(new)) and question == _question(old):
-        return _agree(new, old)
+        return agree(new, old)
     if topic == "job":  # One can be a nurse and a musician.
         return bool(_CHANGE.search(new))
     return bool(_CHOOSES.search(old)) and _chooses_otherwise(new, old)
 
 
-def _agree(new: str, old: str) -> bool:
+def _is_reversed(new: str, old: str) -> bool:
+    """Whether the same words are turned round: "tabs over spaces", "spaces over tabs"."""
+    ours, theirs = (_ORDERS.search(text) for text in (new, old))
+    if not (ours and theirs):
+        return False
+    is_opposite = {ours[1].lower(), theirs[1].lower()} == {"before", "after"}
+    return is_opposite or content(ours[2]) != content(theirs[2])
+
+
+def agree(new: str, old: str) -> bool:
+    """Whether both statements are negated, or neither."""
     return bool(_NEGATION.search(new)) == bool(_NEGATION.search(old))
 
 
@@ -85,6 +97,9 @@ def _chooses_otherwise(new: str, old: str) -> bool:
     if _NEGATION.search(_ABANDONED.sub("", new)) or not _CHOOSES.search(new):
         return False
     purposes = [content(" ".join(_PURPOSE.findall(text))) for text in (new, old)]
-    if all(purposes):
-        return purposes[0] == purposes[1] and not (ours <= theirs or theirs <= ours)
-    return any(ours & group and theirs & group - ours for group in _RIVALS)
+    are_rivals = any(ours & group and theirs & group - ours for group in _RIVALS)
+    if not all(purposes):
+        return are_rivals
+    # Two named tools for one purpose exclude each other. Two habits, such as docstrings, do not.
+    excludes = are_rivals or _CHANGE.search(new) or (_NAME.search(new) and _NAME.search(old))
+    return bool(excludes) and purposes[0] == purposes[1] and not (ours <= theirs or theirs <= ours)

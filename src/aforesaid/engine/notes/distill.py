@@ -15,7 +15,7 @@ from aforesaid.store.database import Transaction
 from aforesaid.store.distillation import Bookmark
 from aforesaid.store.memories import Stored
 from aforesaid.values.errors import UnavailableError
-from aforesaid.values.memory import Memory, NoteKind
+from aforesaid.values.memory import Memory, NoteKind, without_withdrawn
 from aforesaid.values.moments import DAY, SECOND, to_micros
 
 _KINDS: tuple[NoteKind, ...] = ("fact", "preference", "decision")
@@ -78,7 +78,7 @@ def _next(core: Core, model: LanguageModel, quiet_since: int) -> Distilled | Non
     if found is None:
         return None
     bookmark, rows = found
-    messages = [row.memory for row in rows]
+    messages = [without_withdrawn(row.memory) for row in rows]
     if all(len(message.text.encode()) < _SMALL_TALK_BYTES for message in messages):
         with core.database.write() as tx:
             distillation.advance(tx, bookmark, rows[-1].seq)

@@ -94,11 +94,14 @@ def for_opening(
 
 def unwritten(notes: Sequence[Memory], instructions: str) -> list[Memory]:
     """Those lines that a project's instructions for agents do not state already."""
-    written = [comparing.content(line) for line in instructions.splitlines()] if notes else []
+    written = {line: comparing.content(line) for line in instructions.splitlines() if notes}
 
     def is_written(note: Memory) -> bool:
         own = comparing.content(note.text)
-        return bool(own) and any(len(own & line) >= _IN_A_LINE * len(own) for line in written)
+        return bool(own) and any(
+            len(own & words) >= _IN_A_LINE * len(own) and comparing.agree(note.text, line)
+            for line, words in written.items()
+        )
 
     return [note for note in notes if not is_written(note)]
 
