@@ -87,3 +87,23 @@ def test_importing_again_replaces_what_changed_and_a_bad_file_costs_no_other(fol
         "handbook/leave.md § Parental": "Twenty weeks.",
         "handbook/travel.pdf, page 1": "Book trains first.",
     }
+
+
+def test_private_text_is_not_shared_from_any_kind_of_file(folder):
+    write_pdf(folder / "pay.pdf", "Bands. <private>Ann 90k", "Bo 80k</private> Ask.", "Bonuses.")
+    (folder / "pay.html").write_text("<p>Hi <private>Cy 70k</private></p>")
+    run(folder)
+    with aforesaid.open() as vault:
+        shared = {one.key: one.text for one in vault.list(shared=True)}
+    assert "0k" not in "".join(shared.values())
+    assert shared["handbook/pay.pdf, page 3"] == "Bonuses."
+
+
+def test_an_empty_folder_or_a_second_of_the_same_name_erases_nothing(folder, tmp_path):
+    run(folder)
+    before = documents()
+    (other := tmp_path / "other/handbook").mkdir(parents=True)
+    run(other)
+    both = CliRunner().invoke(cli, ["import", "--shared", str(folder), str(other)])
+    assert "Two paths have one name" in both.stderr
+    assert documents() == before != {}

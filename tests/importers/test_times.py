@@ -80,3 +80,8 @@ def test_an_ambiguous_date_needs_an_order():
 def test_what_is_not_a_whole_date_is_refused(value):
     with pytest.raises(InvalidInputError, match="is not a time"):
         parse_time(value)
+
+
+@pytest.mark.parametrize("value", [20240301, 202403010930, "202403010930", 20240301093000])
+def test_a_date_without_separators_is_no_unix_time(value):
+    assert str(parse_time(value).date()) == "2024-03-01"

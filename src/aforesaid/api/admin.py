@@ -16,7 +16,7 @@ from aforesaid.engine.notes import asking, distill, reflect
 from aforesaid.engine.notes.results import Distilled, Meter
 from aforesaid.engine.sync import peers
 from aforesaid.engine.sync.peers import SyncStatus
-from aforesaid.store import overviews, partitions, properties
+from aforesaid.store import memories, overviews, partitions, properties
 from aforesaid.values import checks
 from aforesaid.values.identity import vault_id
 from aforesaid.values.memory import SHARED, Memory
@@ -99,7 +99,7 @@ class Admin:
             id: A memory's whole id.
         """
         with self._core.database.read() as tx:
-            users = partitions.users_holding(tx, checks.required_label(id, "id"))
+            users = memories.holders(tx, [checks.required_label(id, "id")]).values()
             now = to_micros(self._core.clock())
             scopes = (replace(self._core.whole_partition(tx, user), now=now) for user in users)
             row = next((changes.find(tx, scope, id) for scope in scopes), None)

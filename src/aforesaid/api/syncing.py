@@ -77,6 +77,6 @@ def name_of(location: str) -> str:
     """What a vault is remembered and shown as: the same from any folder, and with no password."""
     if locations.is_file(location):
         return os.path.realpath(location)
-    address, _, query = re.sub(r"(?<=://).*@", "", location).partition("?")
+    address, _, query = re.sub(r"(?<=://)(?:[^/]*|[^?]*)@", "", location).partition("?")
     kept = [part for part in query.split("&") if part.startswith(("vault=", "host=", "dbname="))]
     return address.lower().rstrip("/") + "?" * bool(kept) + "&".join(kept)

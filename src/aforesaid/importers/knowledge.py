@@ -1,6 +1,7 @@
 """A knowledge base: files as shared documents, one for each heading or page."""
 
 import logging
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -15,7 +16,13 @@ from aforesaid.importers import markdown
 from aforesaid.importers.options import Options
 from aforesaid.importers.summary import Summary
 from aforesaid.values import checks, extras
-from aforesaid.values.errors import AccessDeniedError, InvalidInputError, TooLargeError
+from aforesaid.values.errors import (
+    AccessDeniedError,
+    InvalidInputError,
+    StorageError,
+    TooLargeError,
+    UnavailableError,
+)
 from aforesaid.values.memory import Memory
 
 _MAX_FILE_BYTES = 200 << 20  # Above a long illustrated manual. A file is read whole.
@@ -30,8 +37,12 @@ def import_shared(vault: Vault, path: Path, options: Options, summary: Summary) 
     root = path.resolve()
     if not root.exists():
         return summary.fail(str(path), "there is no such file or folder.")
-    held = _imported(vault, root.name, options)
-    for file in sorted(root.rglob("*")) if root.is_dir() else [root]:
+    held, unread = _imported(vault, root.name, options), list[OSError]()
+    walk = os.walk(root, onerror=unread.append) if root.is_dir() else ()
+    files = sorted(Path(folder, name) for folder, _, names in walk for name in names)
+    for problem in unread:
+        summary.fail(str(problem.filename), f"{problem.strerror}, so nothing was erased.")
+    for file in files if root.is_dir() else [root]:
         name = file.relative_to(root.parent)
         if not file.is_file() or any(part.startswith((".", "~$")) for part in name.parts[1:]):
             continue
@@ -42,12 +53,13 @@ def import_shared(vault: Vault, path: Path, options: Options, summary: Summary) 
             for key, text in _documents(file, name.as_posix(), format[1], options, summary):
                 _put(vault, key, text, held.pop(key, None), name, options, summary)
             summary.files[format[0]] += 1
-        except AccessDeniedError:
+        except (AccessDeniedError, StorageError, UnavailableError):
             raise
         except Exception as error:  # noqa: BLE001 - each library fails in its own ways
             summary.fail(str(name), _reason(error))
             held = {key: m for key, m in held.items() if m.metadata["file"] != name.as_posix()}
-    if held:
+    # An empty folder is more likely a disk that is not mounted than the end of a handbook.
+    if held and not unread and (files or root.is_file()):
         vault.forget([memory.id for memory in held.values()], user=options.user)
         summary.skipped["parts that are gone, and were erased"] += len(held)
     return None
@@ -149,7 +161,7 @@ def _from_html(page: bytes | str) -> _Parts:
     from markdownify import MarkdownConverter
 
     soup = BeautifulSoup(page, "html.parser")
-    for tag in soup(["head", "nav", "script", "style", "template", "img"]):
+    for tag in soup(["head", "nav", "script", "style", "template", "img", "private"]):
         tag.decompose()
     converter = MarkdownConverter(
         heading_style="atx", escape_asterisks=False, escape_underscores=False
@@ -171,8 +183,11 @@ def _pdf(file: Path, options: Options) -> _Parts:
     reader = pypdf.PdfReader(file)
     if reader.is_encrypted and not reader.decrypt(""):
         raise InvalidInputError("it is encrypted. Save a copy without its password.")
-    for number, page in enumerate(reader.pages, 1):
-        yield f", page {number}", page.extract_text()
+    pages = {str(number): page.extract_text() for number, page in enumerate(reader.pages, 1)}
+    if any("<private" in text.lower() for text in pages.values()):  # It may span pages.
+        whole = "".join(f"\n\ue000{number}\n{text}" for number, text in pages.items())
+        pages = dict(re.findall(r"\ue000(\d+)([^\ue000]*)", clean(whole, mask=False)))
+    return ((f", page {number}", text) for number, text in pages.items())
 
 
 _FORMATS: dict[str, tuple[str, Callable[[Path, Options], _Parts]]] = {

@@ -18,7 +18,7 @@ _MAX_SECONDS = 1e11  # The year 5138. As milliseconds it is 1973, so the units c
 _MAX_LENGTH = 100  # No date is longer, and parsing long text is slow.
 _DEFAULTS = (datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-03"))
 _UNIX_TIME = re.compile(r"\d{9,19}(\.\d+)?")
-_COMPACT_TIME = re.compile(r"(19|20)\d{12}")
+_COMPACT_TIME = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}(\d\d)?)?")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?\d{2,4}(?!\d)")
 _ZONE_NAME = re.compile(r" ?(\([A-Za-z ]+\)|\[[\w/+-]+\])$")  # JavaScript and Java append one.
 _GMT_PREFIX = re.compile(r"(GMT|UTC)(?=[+-]\d)")  # dateutil would flip the sign, as POSIX does.
@@ -62,6 +62,8 @@ def parse_time(value: object, order: DateOrder | None = None) -> datetime | None
 
     A time without an offset is in this machine's zone. 01/02/2024 is refused without `order`.
     """
+    if isinstance(value, int) and 0 < value < 1e14 and _COMPACT_TIME.fullmatch(str(value)):
+        value = str(value)  # As a Unix time it would be in the 1970s, or centuries ahead.
     if isinstance(value, str):
         value = " ".join(value.split())
         if _UNIX_TIME.fullmatch(value) and not _COMPACT_TIME.fullmatch(value):

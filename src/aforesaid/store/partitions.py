@@ -73,14 +73,6 @@ def users(tx: Transaction) -> list[str | None]:
     return [user or None for (user,) in rows]
 
 
-def users_holding(tx: Transaction, id: str) -> list[str | None]:
-    """The user who has the memory with this whole id, or nobody."""
-    sql = """SELECT p.user_id FROM memories m
-             JOIN partitions p ON p.vault = m.vault AND p.id = m.partition_id
-             WHERE m.vault = :vault AND m.id = :id"""
-    return [user or None for (user,) in tx.rows(sql, id=id)]
-
-
 def drop_if_empty(tx: Transaction, partition: int) -> None:
     """Remove a partition that holds nothing, and with it the user's id and project names."""
     sql = """SELECT 1 FROM partitions WHERE vault = :vault AND id = :partition AND (

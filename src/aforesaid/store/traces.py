@@ -25,11 +25,6 @@ class Traced:
     trace: Trace
 
 
-def of_threads(tx: Transaction, threads: Collection[int]) -> list[Traced]:
-    """The traces of these sessions, each session's in order."""
-    return _select(tx, "t.thread IN :threads ORDER BY t.thread, m.place", threads=threads)
-
-
 def of_messages(tx: Transaction, seqs: Collection[int]) -> dict[int, Traced]:
     """For each of these messages, request or answer, the trace of its turn if that has one."""
     if not seqs:

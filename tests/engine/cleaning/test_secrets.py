@@ -141,6 +141,7 @@ LOOSE_PLACES = [
     "| Password | `{}` |",
     "| host | password | note |\n|---|---|---|\n| db | {} | new |",
     "user,password\nann,{}",
+    "password,user\n{},ann",
     'config.setPassword("{}");',
     "smtp.login('ann', '{}')",
     "Server=db;PWD={{{}}};",

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 import aforesaid
+from aforesaid.api.syncing import name_of
 from aforesaid.engine.lifecycle import export
 from aforesaid.server import app
 from tests.support.server import running_server
@@ -167,3 +168,8 @@ def test_a_member_takes_no_others_key_and_an_erasure_reaches_a_copy_unseen(devic
     assert central.list(shared=True, state="any")[-1].text == page.text
     assert "Bo's own." not in said(central, shared=True) + said(bo, shared=True)
     assert "None." not in said(central, shared=True)
+
+
+@pytest.mark.parametrize("rest", ["me:s3/cret@db/m", "db/m?user=me@srv&password=s3@cret"])
+def test_the_name_of_the_other_vault_holds_no_password(rest):
+    assert name_of(f"postgresql://{rest}") == "postgresql://db/m"

@@ -15,6 +15,10 @@ _FOREIGN = (
 )
 _FOREIGN_KEY = "密钥|金鑰|令牌|トークン|キー|토큰|токен|ключ|schlüssel"
 _PASSWORD = rf"(?ui:pass(?:word|wd|phrase|code)|(?<![^\W_])pwd?\b|{_FOREIGN})"
+_HEADING = (
+    rf"(?:(?P<before>[|,;\t])|^)[ \"*]{{0,9}}{_PASSWORD}[ \"*]*+"
+    r"(?(before)(?:(?P=before)|\r?$)|(?P<after>[,;\t]))"
+)
 _TELLING_WORD = r"pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|credentials?|auth|_pat"
 _VARIANT = r"[_-](?:prod(?:uction)?|dev|staging|test|live|local|old|new|base|data|\d\d?)"
 _SIGN = r"""
@@ -204,9 +208,10 @@ def _columns(text: str) -> Iterator[Span]:
             if MASK not in value and " " not in value and values.is_chosen(value):
                 at = start + sum(map(len, cells[:column])) + column + cells[column].index(value)
                 yield at, at + len(value)
-        elif heading := re.search(rf"([|,;\t])[ \"*]{{0,9}}{_PASSWORD}[ \"*]*+(?:\1|\r?$)", line):
-            separator, width = heading[1], line.count(heading[1]) + 1
-            column = line.count(separator, 0, heading.start()) + 1
+        elif heading := re.search(_HEADING, line):
+            separator = heading["before"] or heading["after"]
+            width = line.count(separator) + 1
+            column = line.count(separator, 0, heading.start()) + bool(heading["before"])
         else:
             column = None
         start += len(line)

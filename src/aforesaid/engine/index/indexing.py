@@ -22,10 +22,10 @@ from aforesaid.values.errors import UnavailableError
 if TYPE_CHECKING:
     from aforesaid.engine.core import Core
 
-_BATCH = 32
-_DROP_BATCH = 2000
-_NEW_AFTER_MESSAGES = 24
-_MUCH_NOT_ENGLISH = 0.2
+_BATCH = 32  # A third of a second of the model's time, which is all that a kill can waste.
+_DROP_BATCH = 2000  # Keeps each transaction short, for other writers.
+_NEW_AFTER_MESSAGES = 24  # A word unused for a dozen turns counts as a new subject.
+_MUCH_NOT_ENGLISH = 0.2  # Less is mostly names and pasted text, and not worth a slower model.
 
 log = logging.getLogger("aforesaid")
 

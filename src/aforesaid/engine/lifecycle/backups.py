@@ -82,8 +82,8 @@ def _erase_again(core: Core, live: Transaction, staged: Transaction) -> None:
     threads.bury(staged, tombstones)
     # An imported tombstone may not name its user, so the backup is asked whose each memory is.
     erased = defaultdict(list)
-    for id in memories.known_ids(staged, [stone.id for stone in tombstones]):
-        erased[partitions.users_holding(staged, id)[0]].append(id)
+    for id, user in memories.holders(staged, [stone.id for stone in tombstones]).items():
+        erased[user].append(id)
     for user, ids in erased.items():
         scope = core.whole_partition(staged, user)
         seqs = [row.seq for row in memories.by_id(staged, scope, ids)]

@@ -37,6 +37,7 @@ _THRIFT = 1.3
 _NOD_CHARS = 40
 """An answer this short only acknowledges, so what the person stated is quoted in its place."""
 _SURELY_RELATED = 0.55
+"""From here on, more than half of the replay's turns are on topic."""
 _TURN_CHARS = {True: (240, 900), False: (70, _POINTER_CHARS)}
 """The lengths of a turn's request and answer: in full if it is likelier on topic than not."""
 
