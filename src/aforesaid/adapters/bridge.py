@@ -81,10 +81,10 @@ class Bridge:
             if not callable(label := options.get(name)):
                 checks.label(label, name)
         self._vault, self._source, self._options = synchronous(vault, source), source, options
-        timeout_s = options.get("timeout_s", settings_of(self._vault).recall_timeout_s)
+        self.settings = settings_of(self._vault)
+        timeout_s = options.get("timeout_s", self.settings.recall_timeout_s)
         self.timeout_s: float = Settings.parse("recall_timeout_s", timeout_s, "timeout_s")
-        budget = options.get("budget_tokens")
-        self.budget_tokens = settings_of(self._vault).budget_tokens if budget is None else budget
+        self.budget_tokens = options.get("budget_tokens")
 
     def recall(self, turn: Turn) -> Attempt[str]:
         """The block for a turn, or ""."""

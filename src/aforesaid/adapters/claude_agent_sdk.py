@@ -41,7 +41,9 @@ def with_memory(
     if any(callable(value) for value in options.values()):
         raise InvalidInputError("Pass the user as text, and make options for each user.")
     bridge = Bridge(vault, "claude-agent-sdk", options)
-    bridge.budget_tokens = min(bridge.budget_tokens, _MAX_BUDGET_TOKENS)
+    budget = bridge.settings.budget_tokens if bridge.budget_tokens is None else bridge.budget_tokens
+    if budget > _MAX_BUDGET_TOKENS:
+        bridge.budget_tokens = _MAX_BUDGET_TOKENS
     hooks = dict(agent_options.hooks or {})
     for event, callback in _Hooks(bridge).by_event().items():
         matcher = HookMatcher(hooks=[callback], timeout=bridge.timeout_s + 5)
