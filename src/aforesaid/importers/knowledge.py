@@ -38,11 +38,13 @@ def import_shared(vault: Vault, path: Path, options: Options, summary: Summary) 
     if not root.exists():
         return summary.fail(str(path), "there is no such file or folder.")
     held, unread = _imported(vault, root.name, options), list[OSError]()
-    walk = os.walk(root, onerror=unread.append) if root.is_dir() else ()
-    files = sorted(Path(folder, name) for folder, _, names in walk for name in names)
+    files = [root]
+    if root.is_dir():
+        walk = os.walk(root, onerror=unread.append)
+        files = sorted(Path(folder, name) for folder, _, names in walk for name in names)
     for problem in unread:
         summary.fail(str(problem.filename), f"{problem.strerror}, so nothing was erased.")
-    for file in files if root.is_dir() else [root]:
+    for file in files:
         name = file.relative_to(root.parent)
         if not file.is_file() or any(part.startswith((".", "~$")) for part in name.parts[1:]):
             continue
@@ -59,7 +61,7 @@ def import_shared(vault: Vault, path: Path, options: Options, summary: Summary) 
             summary.fail(str(name), _reason(error))
             held = {key: m for key, m in held.items() if m.metadata["file"] != name.as_posix()}
     # An empty folder is more likely a disk that is not mounted than the end of a handbook.
-    if held and not unread and (files or root.is_file()):
+    if held and files and not unread:
         vault.forget([memory.id for memory in held.values()], user=options.user)
         summary.skipped["parts that are gone, and were erased"] += len(held)
     return None

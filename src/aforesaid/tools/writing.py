@@ -163,8 +163,11 @@ class ShareMemory(Tool):
 
     def run(self, reach: Reach) -> Reply:
         id = (memory := reach.require(self.id)).id
-        copies = reach.vault.list(shared=True, metadata={SHARED_FROM: id}, user=reach.user)
-        for shared in [memory] if memory.shared and self.undo else copies:
+        if memory.shared and self.undo:
+            touched = [memory]
+        else:
+            touched = reach.vault.list(shared=True, metadata={SHARED_FROM: id}, user=reach.user)
+        for shared in touched:
             if shared.pinned or SHARED_FROM not in shared.metadata:
                 raise AccessDeniedError(
                     f"{shared.id} is pinned or has no other copy, so only a person changes it."

@@ -27,7 +27,16 @@ _ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}  # With a heap for each thread, glibc keep
 # The server outlives the session that starts it, and must not take that one's choices for all.
 _PER_CALLER_VARIABLES = [
     f"AFORESAID_{name}"
-    for name in "VAULT KEY BRIEF BUDGET_TOKENS EXCLUDED_FOLDERS NOTICE SYNC TRACE".split()  # noqa: SIM905
+    for name in (
+        "VAULT",
+        "KEY",
+        "BRIEF",
+        "BUDGET_TOKENS",
+        "EXCLUDED_FOLDERS",
+        "NOTICE",
+        "SYNC",
+        "TRACE",
+    )
 ]
 _GRACE_S = 15.0  # Lets a stopping server finish its captures before it is killed.
 _ANSWER_S = 5.0  # A server that is merely busy answers within this.

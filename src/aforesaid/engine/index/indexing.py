@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _BATCH = 32  # A third of a second of the model's time, which is all that a kill can waste.
 _DROP_BATCH = 2000  # Keeps each transaction short, for other writers.
 _NEW_AFTER_MESSAGES = 24  # A word unused for a dozen turns counts as a new subject.
-_MUCH_NOT_ENGLISH = 0.2  # Less is mostly names and pasted text, and not worth a slower model.
+_MUCH_NOT_ENGLISH = 0.2  # By judgement: the share from which a slower model is worth suggesting.
 
 log = logging.getLogger("aforesaid")
 

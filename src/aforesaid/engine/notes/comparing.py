@@ -42,8 +42,8 @@ def content(text: str) -> frozenset[str]:
 
 def repeats(new: str, old: str) -> bool:
     """Whether two statements say the same, in nearly the same words."""
-    is_alike = bool(content(new)) and content(new) == content(old)
-    return is_alike and agree(new, old) and not _is_reversed(new, old)
+    ours = content(new)
+    return bool(ours) and ours == content(old) and agree(new, old) and not _is_reversed(new, old)
 
 
 def resembles(new: str, old: str) -> bool:

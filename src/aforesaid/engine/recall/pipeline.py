@@ -136,7 +136,7 @@ def _remind(
         chosen = gate.needed_turns(turns, kept)
         nearest = {turn: pool.best_of(turn.answer or turn.request) for turn in turns[:_CLOSEST]}
         parts = [*nearest.values(), *(one for turn in chosen for one in turn.parts)]
-        found |= _memories(tx, scope, [one.passage.seq for one in parts])
+        found |= _memories(tx, scope, list({one.passage.seq for one in parts} - found.keys()))
     quoter = Quoter(scope, pool.weights)
     quotations = [
         hits
